@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 import regretless as rl
+from regretless.jobs.follow.report import ellipse
 from regretless.jobs.study import paper
-from regretless.reports import drawing, page, pursuit
-from regretless.reports.axes import axis, in_panel, panels
-from regretless.reports.follow import ellipse
-from regretless.reports.report import NO_PROMISE, Chart, Report, foresight
+from regretless.output import drawing, page, pursuit
+from regretless.output.axes import axis, in_panel, panels
+from regretless.output.report import NO_PROMISE, Chart, Report, foresight
 
 LENGTH, VARIANCE, GAMMA = 5000, 3, 0.0001  # Those of Figure 4.
 EXPERTS = ["directional", "relative"]

@@ -20,7 +20,7 @@ from regretless.core.compiled import kernel
 def loop():
     return step()
 """
-RUN = "from regretless.engines.loop import loop; print(loop(), sum(loop.stats.cache_hits.values()))"
+RUN = "from regretless.algorithms.loop import loop; print(loop(), sum(loop.stats.cache_hits.values()))"
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def package(tmp_path):
     copy = tmp_path / "regretless"
     shutil.copytree(Path(regretless.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
     (copy / "algorithms/step.py").write_text(STEP.format(1))
-    (copy / "engines/loop.py").write_text(LOOP)
+    (copy / "algorithms/loop.py").write_text(LOOP)
     return copy
 
 
@@ -46,7 +46,7 @@ def test_a_kernel_is_cached_until_a_step_in_another_file_changes(package):
 
 def test_it_runs_where_nothing_can_be_written(package):
     # A file in a folder's place stops even the superuser, whom permissions do not.
-    blocked = package / "engines/__pycache__"
+    blocked = package / "algorithms/__pycache__"
     blocked.touch()
     assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]
 

@@ -61,7 +61,7 @@ def test_a_clean_frame_is_taken_as_it_is():
 def test_arrays_go_by_position(source):
     prices = load_prices(source)
     np.testing.assert_equal(prices.values, [[5, 6], [7, NAN]])
-    assert (list(prices.assets), list(prices.clock), prices.patience) == ([0, 1], [0, 1], 30)
+    assert (list(prices.assets), list(prices.clock), prices.patience) == ([0, 1], [0, 1], (30, 3))
     assert prices.periods_per_year is None
 
 
@@ -197,7 +197,7 @@ def test_periods_in_a_year(index, expected):
 def test_the_clock_is_in_nanoseconds():
     prices = load_prices(FRAME.set_axis(DAYS.as_unit("s")), delist_after=2)
     assert prices.clock[0] == DAYS[0].value
-    assert prices.clock[2] - prices.clock[0] == prices.patience
+    assert prices.clock[2] - prices.clock[0] == prices.patience.ticks
 
 
 def test_any_table_has_no_price_rules(file):

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 from regretless.checks.live import check_live_follow
-from regretless.jobs.follow import follow
-from regretless.results.following import Followed
+from regretless.jobs.follow.api import follow
+from regretless.jobs.follow.result import FollowResult
 
 ROWS, ASSETS, DELIST_AFTER, ROUNDING = 240, ["A", "B", "C"], 10, 1 + 1e-9
 COVARIANCE = 1e-4 * np.array([[1.0, 0.6, 0.2], [0.6, 1.0, -0.3], [0.2, -0.3, 1.0]])
@@ -43,7 +43,7 @@ def check_follower(follower: Any, seed: int = 0) -> None:
         check_live_follow(gapped, targets | BUILT_IN, delist_after=DELIST_AFTER, **terms)
 
 
-def _run(prices: pd.DataFrame, targets: dict[str, pd.DataFrame], terms: dict[str, Any]) -> Followed:
+def _run(prices: pd.DataFrame, targets: dict[str, pd.DataFrame], terms: dict[str, Any]) -> FollowResult:
     return follow(prices, targets | BUILT_IN, delist_after=DELIST_AFTER, **terms)
 
 
@@ -56,12 +56,12 @@ def _at_most(values: Any, limit: float | None, what: str) -> None:
         raise AssertionError(f"{what} reaches {np.max(np.asarray(values))}, past its limit of {limit}")
 
 
-def _orders(result: Followed, prices: pd.DataFrame) -> pd.DataFrame:
+def _orders(result: FollowResult, prices: pd.DataFrame) -> pd.DataFrame:
     """Return the trades, less the settlements of delisted assets."""
     return result.trades.mask(prices.ffill(limit=DELIST_AFTER - 1).isna(), 0.0)
 
 
-def _check_limits(result: Followed, prices: pd.DataFrame, terms: dict[str, Any]) -> None:
+def _check_limits(result: FollowResult, prices: pd.DataFrame, terms: dict[str, Any]) -> None:
     positions, orders, marks = result.positions, _orders(result, prices), prices.ffill()
     _close(orders.where(prices.isna(), 0.0), 0, "an asset with no price was traded")
     _close(positions.where(prices.ffill(limit=DELIST_AFTER - 1).isna(), 0.0), 0, "a delisted asset is held")
@@ -81,7 +81,7 @@ def _check_limits(result: Followed, prices: pd.DataFrame, terms: dict[str, Any])
         _close(over.any() and prices.notna().all(axis=None), False, "the book left a fixed region")
 
 
-def _check_ledger(result: Followed, prices: pd.DataFrame, terms: dict[str, Any]) -> None:
+def _check_ledger(result: FollowResult, prices: pd.DataFrame, terms: dict[str, Any]) -> None:
     marks, held = prices.ffill(), result.positions.shift()
     value = _orders(result, prices).abs() * marks
     costs = terms.get("fee", 0) * value + terms.get("impact", 0) * value**2
@@ -90,7 +90,7 @@ def _check_ledger(result: Followed, prices: pd.DataFrame, terms: dict[str, Any])
     _close(result.pnl["book"], earned.cumsum(), "the P&L is not what the positions earn")
 
 
-def _check_summary(result: Followed) -> None:
+def _check_summary(result: FollowResult) -> None:
     summary, final = result.summary(), result.pnl.iloc[-1]
     _close(summary["regret"], final.drop("book").max() - final["book"], "the regret is misreported")
     _close(
@@ -101,7 +101,7 @@ def _check_summary(result: Followed) -> None:
 
 
 def _check_no_look_ahead(
-    result: Followed, prices: pd.DataFrame, targets: dict[str, pd.DataFrame], terms: dict[str, Any]
+    result: FollowResult, prices: pd.DataFrame, targets: dict[str, pd.DataFrame], terms: dict[str, Any]
 ) -> None:
     for row in (21, 110):
         changed, others = prices.copy(), {name: table.copy() for name, table in targets.items()}

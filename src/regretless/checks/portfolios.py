@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 
+from regretless.algorithms.market import Patience
 from regretless.algorithms.portfolios import as_portfolio
 from regretless.checks.ledger import replay_in_shares
 from regretless.checks.live import check_live_allocate
-from regretless.jobs.allocate import allocate
-from regretless.results.allocation import Allocation
-from regretless.runs.allocating import AllocateSettings, Allocating, uses_hindsight
+from regretless.jobs.allocate.api import allocate
+from regretless.jobs.allocate.result import AllocateResult
+from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
 
 ROWS, DELIST_AFTER, FEE = 150, 10, 0.002
 
@@ -41,7 +42,7 @@ def check_portfolio(algo: Any, assets: int = 4, seed: int = 0) -> None:
     _check_shocks(algo, clean)
 
 
-def _run(algo: Any, prices: pd.DataFrame, fee: float = 0.0, cash: bool = False) -> Allocation:
+def _run(algo: Any, prices: pd.DataFrame, fee: float = 0.0, cash: bool = False) -> AllocateResult:
     return allocate(prices, algo, fee, cash, kind="prices", zero="bankrupt", delist_after=DELIST_AFTER)
 
 
@@ -77,7 +78,7 @@ def _check_pieces(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> No
     """Each piece goes to a new run, which has only a copy of the last one's state."""
     batch, state = _run(algo, prices, fee, cash), None
     for start, stop in itertools.pairwise([0, 1, 2, 3, 19, 60, 61, 127, ROWS]):
-        run = Allocating(AllocateSettings(algo, fee, cash), prices.columns, DELIST_AFTER)
+        run = AllocateRun(AllocateSettings(algo, fee, cash), prices.columns, Patience(DELIST_AFTER))
         run.state = copy.deepcopy(state or run.state)
         track, state = run.feed(prices.to_numpy()[start:stop], np.arange(start, stop)), run.state
         fault = f"rows {start} to {stop - 1}, fed as a piece, differ from the batch"

@@ -41,7 +41,7 @@ def allocate(
     regretless allocate nyse.csv --kind relatives --assets iroqu,kinar --algo up:grid=21 --json
     """
     keywords = {name: value for name, value in locals().items() if name != "json"}
-    from regretless.jobs.allocate import compare
+    from regretless.jobs.allocate.api import compare
 
     with bars() as progress:
         result = compare(**keywords, progress=progress)

@@ -8,8 +8,8 @@ def demo(out: options.Out = None, json: options.Json = False) -> None:
 
     Example: regretless demo --out demo
     """
-    from regretless.jobs.demo import demo
-    from regretless.results.demo import CREDIT
+    from regretless.jobs.demo.api import demo
+    from regretless.jobs.demo.result import CREDIT
 
     result = demo(out)
     if json:

@@ -54,6 +54,6 @@ def follow(
     regretless follow --config desk.toml --out run
     """
     keywords = {name: value for name, value in locals().items() if name != "json" and value != []}
-    from regretless.jobs.follow import follow
+    from regretless.jobs.follow.api import follow
 
     terminal.print_result(follow(**keywords), json)

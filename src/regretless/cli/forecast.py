@@ -28,7 +28,7 @@ def forecast(
 
     regretless forecast load.csv --target actual --range 0 90000 --rule mlpoly --out run
     """
-    from regretless.jobs.forecast import forecast
+    from regretless.jobs.forecast.api import forecast
 
     result = forecast(file, None, loss, rule, range, target=target, date_format=date_format, out=out)
     terminal.print_result(result, json)

@@ -103,7 +103,7 @@ def study(
     regretless study pair.csv --trials 1000000 --scheduler tcp://127.0.0.1:8786
     """
     keywords = {name: value for name, value in locals().items() if name != "json" and value != []}
-    from regretless.jobs.study import study
+    from regretless.jobs.study.api import study
 
     with bars() as progress:
         result = study(**keywords, progress=progress)

@@ -9,6 +9,7 @@ import contextlib
 import functools
 import hashlib
 import logging
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,9 @@ from numba.extending import intrinsic, overload, register_jitable
 from regretless.core.linking import AsPart
 
 log = logging.getLogger("regretless")
+
+# A file holds compiled code, or a constant of it, only if it has one of these marks.
+_COMPILED = re.compile(rb"core\.compiled import|\.register\(|\(IntEnum\)")
 
 
 def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
@@ -112,6 +116,9 @@ def kernel(
     # Numba notices a change to the kernel's own file only. The name of the cache covers its callees.
     function.__qualname__ += f"_{_source_digest()}"
     compiled = numba.njit(function, nogil=True, forceinline=inline, **_options(allocates, reorder))
+    if compiled is function:  # NUMBA_DISABLE_JIT is set, for debugging.
+        function.py_func = function
+        return function
     with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles.
         compiled.enable_caching()
     return compiled
@@ -119,7 +126,7 @@ def kernel(
 
 def bound(loop: Any, *arguments: Any) -> functools.partial[Any]:
     """Return a call of a kernel on these very arguments, which spares Numba working out their types each time."""
-    if hasattr(loop, "py_func"):
+    if hasattr(loop, "compile"):
         loop = loop.compile(tuple(map(numba.typeof, arguments)))
     return functools.partial(loop, *arguments)
 
@@ -127,10 +134,9 @@ def bound(loop: Any, *arguments: Any) -> functools.partial[Any]:
 @functools.cache
 def _source_digest() -> str:
     package = Path(__file__).parents[1]
-    files = sorted(
-        file for layer in ("core", "algorithms", "engines") for file in (package / layer).rglob("*.py")
-    )
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    sources = (file.read_bytes() for file in sorted(package.rglob("*.py")))
+    compiled = (source for source in sources if _COMPILED.search(source))
+    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]
 
 
 class _Announcer(event.Listener):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regretless.algorithms.market import Patience
 from regretless.core.state import Floats, Ints
 from regretless.data.splits import split_notes
 
@@ -15,9 +16,10 @@ NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 COPIES_ON_WRITE = not pd.__version__.startswith("2.")
 
 
-def in_ticks(delist_after: int, dated: bool) -> int:
-    """Return so many days, or rows where there are no dates, in ticks of the clock."""
-    return min(delist_after * (DAY if dated else 1), np.iinfo(np.int64).max)
+def patience_of(delist_after: int | None, dated: bool) -> Patience:
+    """`delist_after` is in days, or rows where there are no dates. By default one empty month is no delisting."""
+    span, rows = (30, 3) if delist_after is None else (delist_after, 1)
+    return Patience(min(span * (DAY if dated else 1), np.iinfo(np.int64).max), rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +29,13 @@ class Prices:
     values: Floats
     index: pd.Index
     assets: pd.Index
-    delist_after: int = 30
+    delist_after: int | None = None
     date_format: str | None = None  # Strategies' files are read with it too.
     remarks: list[str] = field(default_factory=list)  # What the reader left out or had to assume.
     origins: list[str] = field(default_factory=list)  # How it understood each file.
     date_order: str | None = None  # A book reads later rows by it.
     lender: pd.DataFrame | None = None  # While this lives, pandas copies before it writes to `values`.
+    points: bool = False  # They are levels whose differences are P&L, and may be zero or negative.
 
     @property
     def dated(self) -> bool:
@@ -46,8 +49,8 @@ class Prices:
         return self.index.asi8 * NANOSECONDS[self.index.unit]
 
     @property
-    def patience(self) -> int:
-        return in_ticks(self.delist_after, self.dated)
+    def patience(self) -> Patience:
+        return patience_of(self.delist_after, self.dated)
 
     @cached_property
     def notes(self) -> list[str]:
@@ -82,8 +85,9 @@ class Prices:
         for gaps, prices in zip(absent.T, self.values.T, strict=True) if counts["prices"] else ():
             rows = np.flatnonzero(~gaps)
             last_waits = np.append(rows[1:], len(gaps))[: len(rows)] - 1
-            waited = self.clock[last_waits] - self.clock[rows] >= self.patience
-            counts["delistings"] += int((waited & (last_waits > rows) & (prices[rows] > 0)).sum())
+            waited = self.clock[last_waits] - self.clock[rows] >= self.patience.ticks
+            waited &= last_waits - rows >= self.patience.rows
+            counts["delistings"] += int((waited & (self.points | (prices[rows] > 0))).sum())
         return counts
 
     def detached_from(self, source: Any) -> "Prices":

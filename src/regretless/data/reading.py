@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from regretless.core.errors import InputError, unknown, whole
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, join, positions
 from regretless.data.cells import words
+from regretless.data.options import Reading
 from regretless.data.prices import Prices
 from regretless.data.returns import KINDS, as_relatives, compound, looks_like_relatives
 from regretless.data.shapes.wanted import Wanted
@@ -20,17 +21,6 @@ from regretless.data.tables import CellFault, Check, finite, load_table, refuse_
 
 NAME = "the prices"
 ZEROS = ("missing", "bankrupt")
-
-
-class Reading(TypedDict, total=False):
-    """The options of every job that takes prices. `read_prices` explains them."""
-
-    kind: str | None
-    assets: str | Sequence[Any] | None
-    column: str | int | None
-    date_format: str | None
-    zero: str | None
-    delist_after: int | None
 
 
 def read_prices(
@@ -61,7 +51,7 @@ def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
     table, delist_after = load_quotes(source, **reading), reading.get("delist_after")
     if reading.get("kind") not in (None, "prices"):
         table = compound(table)
-    delist_after = 30 if delist_after is None else whole("delist_after", delist_after)
+    delist_after = None if delist_after is None else whole("delist_after", delist_after)
     date_format = reading.get("date_format")
     return Prices(
         table.values,

@@ -1,1 +1,1 @@
-"""The public functions: each reads its input, runs it and returns a result."""
+"""A folder for each job: its options, kernel, run, result and report."""

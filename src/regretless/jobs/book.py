@@ -5,12 +5,12 @@ from typing import Any, Unpack
 
 from regretless.core.errors import InputError, unknown
 from regretless.data import Reading
-from regretless.jobs.options import name_strategies
+from regretless.jobs.follow.options import name_strategies
 from regretless.live import amending, stepping
+from regretless.live.answers import Status, Step
 from regretless.live.intake.rows import read_rows
 from regretless.live.storage.file import transaction, verify
 from regretless.live.stored import Stored, opened, read_settings
-from regretless.results.book import Status, Step
 
 VERIFIED_BYTES = 2**21  # Opening checks the whole of a book up to this size, which takes milliseconds.
 

@@ -13,14 +13,14 @@ from regretless.core.errors import InputError, unknown
 from regretless.data import Targets
 from regretless.data.arrange import positions
 from regretless.data.cells.words import fold
+from regretless.jobs.follow.settings import BY_ASSET, Terms
+from regretless.jobs.follow.strategies import Source
 from regretless.live.events import ADD_ASSET, ADD_STRATEGY, RETIRE_ASSET, RETIRE_STRATEGY, Event
 from regretless.live.intake.schedule import Schedule, widened
 from regretless.live.keepers import new_keeper
 from regretless.live.keepers.following import describe_strategy
 from regretless.live.settings import Settings
 from regretless.live.stored import Stored
-from regretless.runs.sources import Source
-from regretless.runs.terms import BY_ASSET, Terms
 
 
 def add_asset(book: Stored, asset: str | int, terms: dict[str, Any]) -> Event:

@@ -10,6 +10,8 @@ import numpy as np
 from regretless.algorithms.portfolios import Track
 from regretless.core.state import Floats
 from regretless.data import Prices, Reading
+from regretless.jobs.allocate.run import AllocateRun
+from regretless.jobs.follow.run import FollowRun, History
 from regretless.live.intake.schedule import Schedule, latest
 from regretless.live.keepers import Series
 from regretless.live.keepers.allocating import describe_allocate, growth, idle_share, rebalancing
@@ -17,14 +19,12 @@ from regretless.live.keepers.following import describe_follow, follow_series
 from regretless.live.settings import Settings
 from regretless.live.storage.file import creation, refuse_taken
 from regretless.live.stored import Writer
-from regretless.runs.allocating import Allocating
-from regretless.runs.following import Following, History
 
 log = logging.getLogger("regretless")
 
 
 def plan_follow(
-    path: str | Path, prices: Prices, reading: Reading, run: Following, tables: Mapping[str, Any]
+    path: str | Path, prices: Prices, reading: Reading, run: FollowRun, tables: Mapping[str, Any]
 ) -> Callable[[History], None]:
     """Refuse, before the run, what could not be saved. Return the function that saves it afterwards.
 
@@ -41,7 +41,7 @@ def plan_follow(
 
 
 def plan_allocate(
-    path: str | Path, prices: Prices, reading: Reading, name: str, run: Allocating
+    path: str | Path, prices: Prices, reading: Reading, name: str, run: AllocateRun
 ) -> Callable[[Track], None]:
     """Do the same for a portfolio algorithm."""
     refuse_taken(Path(path))

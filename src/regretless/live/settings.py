@@ -52,7 +52,7 @@ class Settings:
     retired: list[Any]
     calendar: Calendar
     reading: dict[str, Any]  # `assets` says only whether files may hold others.
-    delist_after: int
+    delist_after: int | None
     remarks: list[str]
     date_order: str | None = None  # One new row may not show whether its day or its month comes first.
 

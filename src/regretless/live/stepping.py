@@ -8,11 +8,11 @@ import numpy as np
 
 from regretless.core.state import Ints
 from regretless.data import Targets, by_asset
+from regretless.live.answers import Status, Step
 from regretless.live.events import HOLDINGS, SPLIT, Event, adjusted
 from regretless.live.intake.rows import Arrival
 from regretless.live.intake.schedule import latest
 from regretless.live.stored import Stored
-from regretless.results.book import Status, Step
 
 RECENT = 10  # Rows enough to show whether a book is daily or intraday.
 

@@ -8,8 +8,9 @@ import pytest
 from scipy.special import betaln, gammaln, logsumexp
 
 import regretless as rl
+from regretless.algorithms.market import Patience
 from regretless.algorithms.portfolios.up import integral
-from regretless.runs.allocating import AllocateSettings, Allocating
+from regretless.jobs.allocate.run import AllocateRun, AllocateSettings
 from tests import classic
 
 
@@ -143,7 +144,7 @@ def test_the_bound_holds_in_extreme_markets(market, assets):
 
 def test_the_bound_holds_against_an_adversary():
     """Each row, every asset but the one that is held least loses nearly all."""
-    rows, running = 60, Allocating(AllocateSettings("up"), list("abcdefg"), 30)
+    rows, running = 60, AllocateRun(AllocateSettings("up"), list("abcdefg"), Patience(30))
     prices = np.ones((rows + 1, 7))
     for t in range(rows):
         weights = running.feed(prices[t : t + 1], np.array([t])).weights[0]
@@ -156,7 +157,7 @@ def test_the_bound_holds_against_an_adversary():
 def test_single_rows_give_the_batch_across_renewals(assets):
     relatives = np.vstack([one_winner(assets, 1.5, 80), one_winner(assets, 2, 90, 0)])
     prices, clock = relatives.cumprod(axis=0), np.arange(len(relatives))
-    batch, live = (Allocating(AllocateSettings("up"), range(assets), 30) for _ in range(2))
+    batch, live = (AllocateRun(AllocateSettings("up"), range(assets), Patience(30)) for _ in range(2))
     rows = [live.feed(prices[t : t + 1], clock[t : t + 1]).weights for t in clock]
     assert np.vstack(rows) == pytest.approx(batch.feed(prices, clock).weights, abs=1e-12)
     assert live.state.investor.algorithm.integrals[0].tally.slip[0] != 0

@@ -7,8 +7,8 @@ import pytest
 import regretless as rl
 from benchmarks.harness import random_prices
 from regretless.data import load_prices
+from regretless.jobs.follow.settings import Terms
 from regretless.jobs.study.grid import Grid
-from regretless.runs.terms import Terms
 
 LENGTH = 120
 PRICES = random_prices(600, 3, freq="D")

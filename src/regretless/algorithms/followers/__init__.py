@@ -1,8 +1,8 @@
 """Followers keep one position close, in payoff, to the best of several experts."""
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, head, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.core.specs import Family
 
 FOLLOWERS = Family("follower", Follower, __name__)
 
-__all__ = ["FOLLOWERS", "Experts", "Follower", "Hindsight", "head", "learn", "selected"]
+__all__ = ["FOLLOWERS", "Experts", "Follower", "Hindsight", "aim", "learn", "selected"]

@@ -1,4 +1,4 @@
-"""What a follower is. Each round it learns the last payoffs, sees the experts move, and heads somewhere."""
+"""What a follower is. Each round it learns the last payoffs, sees the experts move, and aims somewhere."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -54,7 +54,7 @@ def learn(state: Any, experts: Experts, earned: float) -> None:
 
 
 @generic
-def head(state: Any, experts: Experts, position: Floats, goal: Floats) -> bool:
+def aim(state: Any, experts: Experts, position: Floats, goal: Floats) -> bool:
     """Set `goal`, and say whether it is only a stage of a chase. The engine takes a legal step toward it."""
     raise NotImplementedError
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, head, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.algorithms.rules import RULES, Rule, update
 from regretless.algorithms.vectors import dot
 from regretless.core.errors import number
@@ -76,8 +76,8 @@ def _learn(state: Mixture, experts: Experts, earned: float) -> None:
     state.leader[0] = leader
 
 
-@head.register(Mixture)
-def _head(state: Mixture, experts: Experts, position: Floats, goal: Floats) -> bool:
+@aim.register(Mixture)
+def _aim(state: Mixture, experts: Experts, position: Floats, goal: Floats) -> bool:
     # Offsets from the leader, so that experts who agree are followed exactly.
     positions, leader = experts.positions, state.leader[0]
     for j in range(len(goal)):

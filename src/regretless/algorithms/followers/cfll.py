@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, head, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.algorithms.followers.pewr import chase_length, expected_bounds, named_selector
 from regretless.algorithms.selectors import reveal
 from regretless.core.random import Stream
@@ -45,8 +45,8 @@ def _learn(state: Copycat, experts: Experts, earned: float) -> None:
     reveal(state.selector, experts.payoffs, chase_length(experts) if state.tunes else 0.0)
 
 
-@head.register(Copycat)
-def _head(state: Copycat, experts: Experts, position: Floats, goal: Floats) -> bool:
+@aim.register(Copycat)
+def _aim(state: Copycat, experts: Experts, position: Floats, goal: Floats) -> bool:
     for j in range(len(goal)):
         goal[j] = position[j] + experts.moves[state.leader[0], j]
     return False

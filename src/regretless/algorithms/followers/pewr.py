@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, head, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.algorithms.pursuit import Pursuit, pursue, start_pursuit
 from regretless.algorithms.selectors import SELECTORS, Selector, reveal
 from regretless.algorithms.selectors.base import UNDRAWN
@@ -83,8 +83,8 @@ def _learn(state: Chase, experts: Experts, earned: float) -> None:
     reveal(state.selector, experts.payoffs, chase_length(experts) if state.tunes else 0.0)
 
 
-@head.register(Chase)
-def _head(state: Chase, experts: Experts, position: Floats, goal: Floats) -> bool:
+@aim.register(Chase)
+def _aim(state: Chase, experts: Experts, position: Floats, goal: Floats) -> bool:
     leader = state.leader[0]
     fresh, state.chased[0] = leader != state.chased[0], leader
     return pursue(state.pursuit, position, experts.positions[leader], experts.step, fresh, goal)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, head, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.algorithms.followers.blend import Blend, Mixture
 from regretless.algorithms.rules.ewa import EWA
 from regretless.algorithms.selectors.base import extremes
@@ -94,12 +94,12 @@ def _learn(state: Shrunk, experts: Experts, earned: float) -> None:
     learn(state.mixture, experts, earned)
 
 
-@head.register(Shrunk)
-def _head(state: Shrunk, experts: Experts, position: Floats, goal: Floats) -> bool:
+@aim.register(Shrunk)
+def _aim(state: Shrunk, experts: Experts, position: Floats, goal: Floats) -> bool:
     if not state.started[0]:
         state.started[0] = True
         copy(position, state.origin)
-    head(state.mixture, experts, position, goal)
+    aim(state.mixture, experts, position, goal)
     pull_back(state.origin, goal, state.fraction)
     return False
 

@@ -11,7 +11,7 @@ from typing import Any
 
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
-from regretless.runs.trials import Design, run_batch
+from regretless.jobs.study.trials import Design, run_batch
 
 CONNECT_SECONDS = 5
 FETCH_SECONDS = 10

@@ -12,11 +12,11 @@ import numpy as np
 from regretless.algorithms.followers import FOLLOWERS, Follower
 from regretless.core.errors import InputError, positive
 from regretless.data import Prices
-from regretless.jobs.follow import refuse_impossible
+from regretless.jobs.follow.api import refuse_impossible
+from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.strategies import Source
 from regretless.jobs.study import paper
-from regretless.runs.sources import Source
-from regretless.runs.terms import Terms
-from regretless.runs.trials import Setting
+from regretless.jobs.study.trials import Setting
 
 OWN_AXES = ("variance", "gamma", "eta")  # The rest are the desk's terms.
 TABLES = ("covariance", "holdings")  # A list of these is one value.

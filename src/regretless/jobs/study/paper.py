@@ -14,7 +14,7 @@ from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats
 from regretless.data import Prices
-from regretless.runs.sources import Source
+from regretless.jobs.follow.strategies import Source
 
 VARIANCES, MAX_TRADE, GAMMA, ETA = [1.0, 0.5, 0.1], 3.0, 0.002, 0.05
 ROWS, CORRELATION = 135_548, 0.7097  # Of the paper's data.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 
 from regretless.core.errors import whole
 from regretless.core.state import Floats
-from regretless.runs.trials import Design, run_trials
+from regretless.jobs.study.trials import Design, run_trials
 
 MOST_WORKERS = 1024
 TICK = 0.1  # Seconds between reports of progress.

@@ -8,7 +8,7 @@ import numpy as np
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices
-from regretless.runs.terms import Terms
+from regretless.jobs.follow.settings import Terms
 
 
 def draw_windows(

@@ -5,21 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from regretless.algorithms.market import Market, exhaust_patience
 from regretless.algorithms.portfolios import Track
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices, Targets, by_asset
-from regretless.engines.market import Market
+from regretless.jobs.allocate.hindsight import Hindsight
+from regretless.jobs.allocate.result import AllocateResult, Comparison
+from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
 from regretless.live.events import DIVIDEND, HOLDINGS, RETIRE_ASSET, SPLIT, Event
 from regretless.live.keepers.base import Keeper, Series, rebase
 from regretless.live.settings import Settings
 from regretless.live.storage.specs import describe, revive
-from regretless.results.allocation import Allocation, Comparison
-from regretless.runs.allocating import AllocateSettings, Allocating, uses_hindsight
-from regretless.runs.hindsight import Hindsight
 
 
-def describe_allocate(name: str, run: Allocating) -> dict[str, Any]:
+def describe_allocate(name: str, run: AllocateRun) -> dict[str, Any]:
     if uses_hindsight(run.portfolio):
         raise InputError(f"{name} uses hindsight, so it cannot go live")
     algo, settings = describe(run.portfolio, run.assets), run.settings
@@ -53,12 +53,12 @@ class Disturbed(Hindsight):
 
 
 class AllocateKeeper(Keeper):
-    run: Allocating
+    run: AllocateRun
 
     def __init__(self, settings: Settings) -> None:
         own, blank = settings.run, settings.blank
         chosen = AllocateSettings(revive(own["algo"]), own["fee"], own["cash"], own["seed"])
-        self.name, self.run = own["name"], Allocating(chosen, blank.assets, blank.patience)
+        self.name, self.run = own["name"], AllocateRun(chosen, blank.assets, blank.patience)
         self.open_orders()
 
     @property
@@ -87,7 +87,7 @@ class AllocateKeeper(Keeper):
         elif event.kind == HOLDINGS:
             self._hold(by_asset(event.value, self.run.assets, "holdings", 0.0), prices)
         elif event.kind == RETIRE_ASSET:  # The next row then delists it.
-            self.market.priced_at[self.column(event)] -= self.market.patience
+            exhaust_patience(self.market, self.column(event))
 
     def _hold(self, values: Floats, prices: Floats) -> None:
         """Set the weights that the next row's moves will turn into `values`."""
@@ -116,4 +116,4 @@ class AllocateKeeper(Keeper):
         run, disturbed = self.run, any(event.kind == HOLDINGS for event in events)
         market = (Disturbed if disturbed else Hindsight)(prices, run.settings.fee, run.settings.cash)
         track = Track(*(journal[name] for name in Track._fields))
-        return Comparison({self.name: Allocation(self.name, run.portfolio, track, market, run.findings)})
+        return Comparison({self.name: AllocateResult(self.name, run.portfolio, track, market, run.findings)})

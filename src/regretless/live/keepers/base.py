@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from regretless.algorithms.market import Market
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices, Targets
-from regretless.engines.market import Market
 from regretless.live.events import Event
 from regretless.live.storage.arrays import Array
-from regretless.results.base import Result
+from regretless.output.result import Result
 
 Series = dict[str, Array]  # Rows for the journal, by the name of its array.
 

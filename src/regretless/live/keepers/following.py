@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regretless.algorithms.market import Market
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices, Targets, by_asset
-from regretless.engines.market import Market
-from regretless.engines.trading import LEADER, Log
+from regretless.jobs.follow.kernel import LEADER, Log
+from regretless.jobs.follow.result import FollowResult
+from regretless.jobs.follow.run import FollowRun, History, Trail
+from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.strategies import Source, sees_future
 from regretless.live.events import DIVIDEND, HOLDINGS, RETIRE_ASSET, SPLIT, Event
 from regretless.live.keepers.base import Keeper, Series, rebase
 from regretless.live.settings import Settings
 from regretless.live.storage.specs import describe, revive
-from regretless.results.following import Followed
-from regretless.runs.following import Following, History, Trail
-from regretless.runs.sources import Source, sees_future
-from regretless.runs.terms import Terms
 
 MOST_TRAIL = 5000
 
 
-def describe_follow(run: Following) -> dict[str, Any]:
+def describe_follow(run: FollowRun) -> dict[str, Any]:
     return {
         "follower": describe(run.followers[0], run.assets),
         "strategies": {
@@ -49,13 +49,13 @@ def follow_series(first: int, history: History) -> Series:
 
 
 class FollowKeeper(Keeper):
-    run: Following
+    run: FollowRun
 
     def __init__(self, settings: Settings) -> None:
         own, blank = settings.run, settings.blank
         strategies = {name: revive(each) for name, each in own["strategies"].items()}
         terms, follower = Terms(**own["terms"]), revive(own["follower"])
-        self.run = Following(
+        self.run = FollowRun(
             terms, [follower], strategies, blank.assets, blank.patience, blank.dated, own["seed"]
         )
         self.given, self.book = [*self.run.sources.given], len(strategies)
@@ -149,13 +149,13 @@ class FollowKeeper(Keeper):
             "outcomes": journal["outcomes"],
         }
 
-    def result(self, prices: Prices, journal: Series, events: Sequence[Event]) -> Followed:
+    def result(self, prices: Prices, journal: Series, events: Sequence[Event]) -> FollowResult:
         log, rows = Log(*(journal[name] for name in Log._fields)), journal["trail.rows"]
         sample: Any = slice(None)
         if len(rows) > MOST_TRAIL:
             sample = np.unique(rows.searchsorted(np.linspace(0, rows[-1], MOST_TRAIL)))
         trail = Trail(rows[sample], journal["trail.positions"][sample])
-        result = Followed(self.run, History(log, trail), prices.index, prices.missing(), prices.notes)
+        result = FollowResult(self.run, History(log, trail), prices.index, prices.missing(), prices.notes)
 
         # A trade starts from what was really held, so a split is none.
         before = np.vstack([self.run.terms.array("holdings", len(self.run.assets), 0.0), log.positions])

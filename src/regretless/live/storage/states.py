@@ -7,26 +7,28 @@ import numpy as np
 
 from regretless.core.errors import InputError
 from regretless.core.state import leaves
+from regretless.jobs.allocate.run import AllocateRun, AllocateState
+from regretless.jobs.follow.run import FollowRun
 from regretless.live.storage.arrays import Array
-from regretless.runs.allocating import Allocating, AllocatingState
-from regretless.runs.following import Following
+
+_FROM_SETTINGS = ("per_variance", "per_gross", "per_trade", "per_trade_value", "max_net", "group")
 
 
-def arrays_of(run: Following | Allocating) -> dict[str, Array]:
+def arrays_of(run: FollowRun | AllocateRun) -> dict[str, Array]:
     return {path: leaf for path, leaf in leaves(run.state) if _is_stored(path, leaf)}
 
 
 def _is_stored(path: str, leaf: Any) -> bool:
     """An array named `scratch` carries nothing from row to row, so a release is free to reshape it."""
-    return isinstance(leaf, np.ndarray) and not path.endswith(".scratch")
+    return isinstance(leaf, np.ndarray) and not path.endswith((".scratch", ".missed", *_FROM_SETTINGS))
 
 
-def restore(run: Following | Allocating, arrays: Mapping[str, Array]) -> None:
+def restore(run: FollowRun | AllocateRun, arrays: Mapping[str, Array]) -> None:
     """Give a new run a stored state."""
     for path in sorted(arrays.keys() ^ arrays_of(run).keys()):
         raise _misfit(path, "is stored but unknown" if path in arrays else "is not stored")
     state = _filled(run.state, arrays, "", grows=False)
-    if isinstance(run, Allocating):
+    if isinstance(run, AllocateRun):
         run.state = state
     else:
         for portfolio, own in zip(run.sources.portfolios.values(), state.sources.portfolios, strict=True):
@@ -36,7 +38,7 @@ def restore(run: Following | Allocating, arrays: Mapping[str, Array]) -> None:
 def _filled(part: Any, arrays: Mapping[str, Array], prefix: str, grows: bool) -> Any:
     """Fill arrays in place, since some are shared. Only an algorithm that remembers may have outgrown them."""
     if isinstance(part, tuple):
-        grows |= isinstance(part, AllocatingState) and len(arrays[prefix + "past"]) > 0
+        grows |= isinstance(part, AllocateState) and len(arrays[prefix + "past"]) > 0
         names = getattr(part, "_fields", range(len(part)))
         parts = (
             _filled(each, arrays, f"{prefix}{name}.", grows) for name, each in zip(names, part, strict=True)

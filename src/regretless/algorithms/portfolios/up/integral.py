@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.portfolios.up import quadrature, sampling
-from regretless.algorithms.portfolios.up.cloud import WIDEST, Cloud, advance, replay, stretch
+from regretless.algorithms.portfolios.up.particles import WIDEST, Particles, advance, replay, stretch
 from regretless.core.state import Floats, Ints, cell
 
 FIRST_ORDERS = {2: 32, 3: 16, 4: 10, 5: 8}  # Nodes on each axis, by the number of assets.
@@ -41,7 +41,7 @@ class Integral(NamedTuple):
     prior: float
     fees: Floats
     seed: int
-    cloud: Cloud
+    cloud: Particles
     orders: Ints
     law: sampling.Law
     tally: Tally

@@ -1,0 +1,10 @@
+from .holdings import by_asset as by_asset
+from .holdings import load_covariance as load_covariance
+from .options import Reading as Reading
+from .prices import Prices as Prices
+from .reading import load_prices as load_prices
+from .reading import read_prices as read_prices
+from .sample import sample_prices as sample_prices
+from .tables import read_table as read_table
+from .targets import Targets as Targets
+from .targets import load_targets as load_targets

@@ -1,0 +1,30 @@
+"""The options of every job that reads prices."""
+
+from typing import Annotated, Any, TypedDict
+
+from regretless.core.options import Count, Option
+
+PANEL = "Reading prices"
+
+
+class Gaps(TypedDict, total=False):
+    """Those that a learner has too, though it reads no file."""
+
+    zero: Annotated[str | None, Option("What a price of zero means: missing or bankrupt.", PANEL)]
+    delist_after: Annotated[
+        Count | None,
+        Option(
+            "Days (rows, without dates) with no price before an asset is settled. "
+            "Default: 30, and at least three rows.",
+            PANEL,
+        ),
+    ]
+
+
+class Reading(Gaps, total=False):
+    kind: Annotated[
+        str | None, Option("What the numbers are: prices, returns, percent, relatives, points or pnl.", PANEL)
+    ]
+    assets: Annotated[Any, Option("The assets to keep, as a list or as A,B.", PANEL)]
+    column: Annotated[Any, Option("The column that holds the price, by name or by number from 1.", PANEL)]
+    date_format: Annotated[str | None, Option("How dates are written, such as %d/%m/%Y.", PANEL)]

@@ -1,0 +1,1 @@
+"""`allocate`: a capital invested by a portfolio algorithm."""

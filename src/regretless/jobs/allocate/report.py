@@ -1,0 +1,187 @@
+"""The report of `allocate`, for one algorithm or several on one market."""
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.output import drawing
+from regretless.output.axes import axis, label, times
+from regretless.output.drawing import INK, Figure
+from regretless.output.report import (
+    NO_PROMISE,
+    Chart,
+    Report,
+    Table,
+    amount,
+    count,
+    gaps,
+    listed,
+    percent,
+    span,
+    weights_chart,
+)
+
+if TYPE_CHECKING:
+    from regretless.jobs.allocate.result import AllocateResult
+
+Runs = Mapping[str, "AllocateResult"]
+
+_NO_BOUND = "No bound on regret is proved with fees or missing prices, so none is shown."
+_MOST_WEIGHT_CHARTS = 8
+_LARGEST_LOG = 600  # Of a wealth that a logarithmic axis can still show.
+
+
+def allocate_report(runs: Runs) -> Report:
+    market = next(iter(runs.values())).market
+    summaries = {name: run.summary() for name, run in runs.items()}
+    ranked = sorted(runs, key=lambda name: -runs[name].log_wealth.iloc[-1])
+    top = next((name for name in ranked if not runs[name].hindsight), ranked[0])
+    shown = drawing.colours(runs, [-ranked.index(name) if name != top else 1 for name in runs])
+    marked = {name: f"{name} (hindsight)" if run.hindsight else name for name, run in runs.items()}
+
+    fee = f"a fee of {market.fee * 1e4:g} bp" if market.fee else "no fees"
+    charts = {
+        "wealth": Chart("Wealth", f"From a capital of 1, with {fee}.", partial(_wealth, runs, shown, marked)),
+        "drawdown": Chart(
+            "Drawdown", "The fall from the last peak.", partial(_drawdown, runs, shown, marked)
+        ),
+        "regret": Chart(
+            "Regret against its bound",
+            "The log wealth of the best constant rebalanced portfolio in hindsight, less the algorithm's, "
+            "had the run ended at each dot. A dashed line is a proved bound, where there is one.",
+            partial(_regret, runs, shown, marked),
+        ),
+    }
+    if len(market.assets) == 2:
+        charts["crp"] = Chart(
+            "Every constant rebalanced portfolio",
+            "Cover's curve: the final wealth of each fixed mix of the pair. Its peak is hindsight.",
+            partial(_cover_curve, runs, shown, marked),
+        )
+    for name in sorted(ranked, key=lambda name: runs[name].hindsight)[:_MOST_WEIGHT_CHARTS]:
+        key = "weights" if len(runs) == 1 else f"weights-{name}"
+        charts[key] = weights_chart(f"Weights of {marked[name]}", runs[name].weights)
+
+    missing = gaps(summaries[top]["missing"])
+    peeking = [name for name, run in runs.items() if run.hindsight]
+    return Report(
+        title=f"Allocation over {count(len(market.assets), 'asset')} with {fee}: {span(market.prices.index)}",
+        verdict=_verdict(runs[top], summaries[top], marked[top], len(runs) - len(peeking)),
+        warnings=[f"Hindsight: {listed(peeking)} used later prices, and cannot be traded."]
+        if peeking
+        else [],
+        headlines=_headlines(runs[top], summaries[top]),
+        tables=[_comparison(runs, summaries, {name: marked[name] for name in ranked})],
+        charts=charts,
+        notes=[*missing, *[_NO_BOUND] * bool(market.fee or missing), *market.prices.notes, NO_PROMISE],
+    )
+
+
+def _verdict(run: "AllocateResult", summary: Mapping[str, Any], name: str, rivals: int) -> str:
+    lead = f"{name} did best of the {rivals} that use no hindsight. It" if rivals > 1 else name
+    fee = summary["break_even_fee"]
+    catch = f", but a fee of {_basis_points(fee)} would undo its edge over buy and hold" if fee else ""
+    return (
+        f"{lead} turned 1 into {_grown(run.log_wealth.iloc[-1])}{catch}. "
+        f"The best constant rebalanced portfolio, chosen in hindsight, made {_grown(run.market.best)}."
+    )
+
+
+def _basis_points(fee: float | None) -> str:
+    return "–" if fee is None else f"{amount(fee * 1e4)} bp"
+
+
+def _grown(log_wealth: float) -> str:
+    """Spell a wealth, even one past the range of a float."""
+    if abs(log_wealth) < _LARGEST_LOG or math.isinf(log_wealth):
+        return amount(math.exp(log_wealth))
+    power, digits = divmod(log_wealth / math.log(10), 1)
+    return f"{10**digits:.4g}e{power:+.0f}"
+
+
+def _headlines(run: "AllocateResult", summary: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        "Wealth": _grown(run.log_wealth.iloc[-1]),
+        "Growth a year" if summary["periods_per_year"] else "Growth a row": percent(summary["growth"]),
+        "Worst drawdown": percent(summary["drawdown"]),
+        "Regret in log wealth": amount(summary["regret"]),
+        "Bound on regret": amount(summary["bound"], "none"),
+    }
+
+
+def _comparison(runs: Runs, summaries: Mapping[str, Any], names: Mapping[str, str]) -> Table:
+    market = next(iter(runs.values())).market
+    columns: dict[str, Any] = {
+        "Growth": ("growth", percent),
+        "Volatility": ("volatility", percent),
+        "Sharpe": ("sharpe", amount),
+        "Drawdown": ("drawdown", percent),
+        "Turnover": ("turnover", lambda traded: amount(traded and round(traded, 9))),
+        "Regret": ("regret", amount),
+        "Bound": ("bound", amount),
+    }
+    year = market.prices.periods_per_year
+    basis = f"yearly, at {year:,.1f} rows a year" if year else "per row, as the prices have no dates"
+    caption = f"Growth, volatility, Sharpe ratio and turnover are {basis}."
+    if any(summary["error"] is not None for summary in summaries.values()):
+        columns["Error"] = "error", lambda error: "–" if error is None else f"{error:.1g}"
+        caption += " Error is the numerical error of log wealth."
+    if not market.fee:
+        columns["Break-even fee"] = "break_even_fee", _basis_points
+        caption += " At the break-even fee, an algorithm's edge over buy and hold is gone."
+    rows = [
+        [marked, _grown(runs[name].log_wealth.iloc[-1])]
+        + [spell(summaries[name][key]) for key, spell in columns.values()]
+        for name, marked in names.items()
+    ]
+    return Table("Figures", ["Algorithm", "Wealth", *columns], rows, caption)
+
+
+def _on_log_scale(logs: Any) -> tuple[Any, dict[str, Any]]:
+    """Return wealth and its axis, or its powers of ten if it is past the range of a float."""
+    values = np.asarray(logs)
+    if np.abs(values).max(where=np.isfinite(values), initial=0) < _LARGEST_LOG:
+        return np.exp(logs), axis("Wealth (log scale)", type="log", tickformat=",.7~g", nticks=7)
+    return logs / math.log(10), axis("Wealth, as a power of ten")
+
+
+def _wealth(runs: Runs, shown: Mapping[str, str], marked: Mapping[str, str]) -> Figure:
+    wealth, y = _on_log_scale(pd.DataFrame({name: run.log_wealth for name, run in runs.items()}))
+    return drawing.over_time(wealth.index, drawing.lines(wealth, shown, marked), y)
+
+
+def _drawdown(runs: Runs, shown: Mapping[str, str], marked: Mapping[str, str]) -> Figure:
+    falls = pd.DataFrame({name: 0.0 - run.drawdown for name, run in runs.items()})
+    y = axis("From the peak", tickformat="~%", hoverformat=".2%")
+    return drawing.over_time(falls.index, drawing.lines(falls, shown, marked), y, height=300)
+
+
+def _regret(runs: Runs, shown: Mapping[str, str], marked: Mapping[str, str]) -> Figure:
+    traces = []
+    for name, colour in shown.items():
+        weights = runs[name].weights
+        # Each point solves for the best CRP again.
+        curve = runs[name].regret_curve(30 if weights.size < 1e6 else 8)
+        x = times(weights.index, weights.index.searchsorted(curve.index))
+        regret = drawing.curve(x, curve["regret"], marked[name], colour)
+        traces.append(regret | {"mode": "lines+markers", "marker": {"size": 4}})
+        if curve["bound"].notna().any():
+            traces.append(drawing.curve(x, curve["bound"], f"{name}: bound", colour, dash="dash"))
+    return drawing.over_time(weights.index, traces, axis("Log wealth"), height=340)
+
+
+def _cover_curve(runs: Runs, shown: Mapping[str, str], marked: Mapping[str, str]) -> Figure:
+    first = next(iter(runs.values()))
+    curve: Any = first.crp_curve(101 if len(first.weights) < 1e5 else 21)
+    wealth, y = _on_log_scale(np.append(curve, [runs[name].log_wealth.iloc[-1] for name in shown]))
+    traces = [drawing.curve(curve.index, wealth[: len(curve)], "fixed mixes", INK, width=2.2)]
+    for (name, colour), final in zip(shown.items(), wealth[len(curve) :], strict=True):
+        traces.append(drawing.curve([0, 1], [final, final], marked[name], colour, dash="dot"))
+    one, other = map(label, first.market.assets)
+    return drawing.figure(
+        traces, xaxis=axis(f"Weight in {one} (the rest in {other})", tickformat=".0%"), yaxis=y
+    )

@@ -1,0 +1,1 @@
+"""`follow`: one book over several strategies, within limits."""

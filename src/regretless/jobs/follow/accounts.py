@@ -1,0 +1,115 @@
+"""The ledger of `follow`, with a row for each holder of positions.
+
+    pnl[t] = pnl[t−1] + held[t−1]·(p[t] − p[t−1]) − costs[t]
+
+A round's payoff is what a position earned until the next row, less the cost of trading into it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.market import Market
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats
+
+FEES, IMPACT, BORROW = range(3)
+
+
+class Accounts(NamedTuple):
+    delay: int
+    costly: bool
+    rates: Floats  # By kind of cost and asset: of the value traded, of its square, of the value short a tick.
+    held: Floats
+    planned: Floats  # What will be held once the pending orders fill.
+    moves: Floats  # This row's change in `planned`.
+    pending: Floats  # A ring of `delay` rows of orders.
+    pnl: Floats
+    payoffs: Floats
+    owed: Floats  # The cost of this row's trade, which belongs to the next payoff.
+    paid: Floats  # By holder and kind of cost.
+
+
+def open_accounts(holders: int, start: Floats, rates: Floats, delay: int) -> Accounts:
+    held = np.tile(start, (holders, 1))
+    return Accounts(
+        delay,
+        bool(rates.any()),
+        rates,
+        held,
+        planned=held.copy(),
+        moves=np.zeros_like(held),
+        pending=np.zeros((delay, *held.shape)),
+        pnl=np.zeros(holders),
+        payoffs=np.zeros(holders),
+        owed=np.zeros(holders),
+        paid=np.zeros((holders, 3)),
+    )
+
+
+@jitable(reorder=True)
+def mark(accounts: Accounts, market: Market, holder: int, ticks: int) -> None:
+    """Book what a holder's position earned since the last row."""
+    gain = 0.0
+    for j in range(len(market.price)):
+        gain += accounts.held[holder, j] * (market.price[j] - market.previous[j])
+    if accounts.costly:
+        borrow = 0.0
+        for j in range(len(market.price)):
+            borrow += max(0.0, -accounts.held[holder, j]) * market.previous[j] * accounts.rates[BORROW, j]
+        accounts.paid[holder, BORROW] += borrow * ticks
+        gain -= borrow * ticks
+    accounts.pnl[holder] += gain
+    accounts.payoffs[holder] = gain - accounts.owed[holder]
+    accounts.owed[holder] = 0.0
+
+
+@jitable
+def settle(accounts: Accounts, asset: int) -> None:
+    """Close every position in a delisted asset, at no cost, and drop its orders."""
+    for holder in range(len(accounts.held)):
+        accounts.held[holder, asset] = accounts.planned[holder, asset] = 0.0
+        for slot in range(accounts.delay):
+            accounts.pending[slot, holder, asset] = 0.0
+
+
+@jitable
+def order(accounts: Accounts, market: Market, holder: int, slot: int, position: Floats) -> None:
+    """Order the trade to a new position. With no delay it fills at once."""
+    for j in range(len(position)):
+        accounts.moves[holder, j] = position[j] - accounts.planned[holder, j]
+        accounts.planned[holder, j] = position[j]
+    if accounts.delay:
+        for j in range(len(position)):
+            accounts.pending[slot, holder, j] = accounts.moves[holder, j]
+        return
+    for j in range(len(position)):
+        accounts.held[holder, j] = position[j]
+    if accounts.costly:
+        _charge(accounts, market, holder, accounts.moves[holder])
+
+
+@jitable
+def fill(accounts: Accounts, market: Market, holder: int, slot: int, low: Floats, high: Floats) -> None:
+    """Fill the orders that are due. A leg with no price is cancelled, and later ones stop at the caps."""
+    due, held = accounts.pending[slot, holder], accounts.held[holder]
+    for j in range(len(due)):
+        after = held[j]
+        if market.tradable[j]:
+            after = min(max(held[j] + due[j], min(low[j], held[j])), max(high[j], held[j]))
+        accounts.planned[holder, j] += after - (held[j] + due[j])
+        due[j], held[j] = after - held[j], after
+    _charge(accounts, market, holder, due)
+
+
+@jitable(reorder=True)
+def _charge(accounts: Accounts, market: Market, holder: int, trade: Floats) -> None:
+    fees = impact = 0.0
+    for j in range(len(market.price)):
+        value = abs(trade[j]) * market.price[j]
+        fees += accounts.rates[FEES, j] * value
+        impact += accounts.rates[IMPACT, j] * value**2
+    accounts.paid[holder, FEES] += fees
+    accounts.paid[holder, IMPACT] += impact
+    accounts.owed[holder] = fees + impact
+    accounts.pnl[holder] -= fees + impact

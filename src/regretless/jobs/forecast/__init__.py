@@ -1,0 +1,1 @@
+"""`forecast`: prediction with expert advice."""

@@ -1,0 +1,1 @@
+"""`play`: the general game of pursuit."""

@@ -1,0 +1,141 @@
+"""How a target becomes a legal position, for the strategies and the book alike.
+
+Clip it to the position caps, scale it toward zero into the risk and gross limits, then take the longest legal
+step toward it. The usual row needs no more than that.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+from regretless.algorithms.vectors import copy, pull_back
+from regretless.core.compiled import generic, jitable
+from regretless.core.state import Floats
+from regretless.limits.lots import round_goal, round_step
+from regretless.limits.norms import INSIDE, LEGAL, Limits, is_inside, load, pace, variance
+from regretless.limits.projection import nearest
+
+# What happened to a target, as bits.
+CLIPPED, SLOWED, OUTSIDE = 1, 2, 4
+UNMEASURED = -1.0
+
+
+class AnyAmount(NamedTuple):
+    goal: Floats
+    spare: Floats
+
+
+class WholeLots(NamedTuple):
+    goal: Floats
+    spare: Floats
+
+
+@jitable
+def fill_risk_limit(limits: Limits, target: Floats) -> float:
+    """Scale a direction to the risk limit, and return its variance."""
+    for j in range(len(target)):
+        target[j] = target[j] if limits.open[j] else 0.0
+    risk = variance(limits.covariance, target)
+    if risk <= 0:
+        return UNMEASURED
+    scale = 1 / math.sqrt(risk * limits.per_variance[0])
+    for j in range(len(target)):
+        target[j] *= scale
+    return 1 / limits.per_variance[0]
+
+
+@jitable
+def move_or_wait(limits: Limits, position: Floats, target: Floats) -> int:
+    """The paper's rule for its experts and for CFLL: cut a move to size, and skip it if it would end outside."""
+    outcome = _shorten(limits, position, target, 1.0)
+    if is_inside(limits, target):
+        return outcome
+    copy(position, target)
+    return outcome | CLIPPED
+
+
+@jitable
+def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float) -> int:
+    """Turn `target` into the next position. `risk` is its variance, if that is already measured."""
+    outcome = 0
+    for j in range(len(target)):
+        capped = min(max(target[j], limits.low[j]), limits.high[j]) if limits.open[j] else 0.0
+        if capped != target[j]:
+            target[j], risk = capped, UNMEASURED
+            outcome |= CLIPPED if limits.open[j] else 0
+    used = load(limits, target, variance(limits.covariance, target) if risk == UNMEASURED else risk)
+    if used > INSIDE:
+        outcome |= CLIPPED
+        scale = 1 / math.sqrt(used)
+        for j in range(len(target)):
+            target[j] *= scale
+    return outcome | _approach(sizes, limits, position, target)
+
+
+@generic
+def _approach(sizes: Any, limits: Limits, position: Floats, target: Floats) -> int:
+    """Take the longest legal step toward a target that is inside the region."""
+    raise NotImplementedError
+
+
+@_approach.register(AnyAmount)
+def _in_any_amount(sizes: Any, limits: Limits, position: Floats, target: Floats) -> int:
+    if not limits.all_free[0]:
+        for j in range(len(target)):
+            target[j] = target[j] if limits.free[j] else position[j]
+    if not limits.steady[0]:
+        copy(target, sizes.goal)
+    outcome = _shorten(limits, position, target, 1.0)
+    if limits.steady[0] or (limits.all_free[0] and not outcome) or is_inside(limits, target):
+        return outcome
+    return _keep_inside(limits, position, sizes.goal, target, sizes.spare)
+
+
+@_approach.register(WholeLots)
+def _in_whole_lots(sizes: WholeLots, limits: Limits, position: Floats, target: Floats) -> int:
+    round_goal(limits, target)
+    outcome = _approach(AnyAmount(sizes.goal, sizes.spare), limits, position, target)
+    if not outcome:
+        return outcome
+    return SLOWED if round_step(limits, position, sizes.goal, target) else SLOWED | OUTSIDE
+
+
+@jitable
+def _shorten(limits: Limits, origin: Floats, point: Floats, budget: float) -> int:
+    """Cut a trade to a share of the trade limit."""
+    used = pace(limits, origin, point)
+    if used <= budget**2 * LEGAL:
+        return 0
+    pull_back(origin, point, budget / math.sqrt(used))
+    # A cut within rounding is no chase.
+    return SLOWED if used > budget**2 * (1 + 2e-9) else 0
+
+
+@jitable(inline=False)
+def _keep_inside(limits: Limits, position: Floats, goal: Floats, step: Floats, base: Floats) -> int:
+    """Redo a step that ended outside: get inside first, then go on toward the goal as far as is legal."""
+    copy(position, base)
+    if not is_inside(limits, position):
+        rows = nearest(limits, position, base)
+        if rows > 1 or not is_inside(limits, base):
+            copy(base, step)
+            _shorten(limits, position, step, 1.0)
+            return SLOWED | OUTSIDE
+        copy(goal, step)
+        _shorten(limits, base, step, 1 - rows)
+        if is_inside(limits, step):
+            return SLOWED
+    # Only an asset that cannot trade puts the goal outside. Stop at the boundary, by bisection.
+    middle = limits.scratch[0]
+    copy(step, middle)
+    pull_back(base, middle, 0.5)
+    start, end = variance(limits.covariance, base), variance(limits.covariance, step)
+    bend = 2 * (start + end) - 4 * variance(limits.covariance, middle)
+    low, high = 0.0, 1.0
+    for _ in range(40):
+        part = (low + high) / 2
+        copy(step, middle)
+        pull_back(base, middle, part)
+        risk = start + part * (end - start) - part * (1 - part) * bend
+        low, high = (part, high) if load(limits, middle, risk) <= 1 else (low, part)
+    pull_back(base, step, low)
+    return SLOWED

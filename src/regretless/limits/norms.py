@@ -1,0 +1,137 @@
+"""The limits on a position (a convex region) and on a trade (a norm), and how much of each is used."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.core.compiled import jitable
+from regretless.core.state import Flags, Floats, Ints, cell
+
+INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
+LEGAL = 1 + 2e-12  # The same for a trade's pace.
+SCRATCH_ROWS = 10
+
+
+class Limits(NamedTuple):
+    """Limits named `per_` are held as reciprocals of their squares, so that an absent one is zero.
+
+    Any of them may change between rows.
+    """
+
+    per_variance: Floats
+    per_gross: Floats
+    per_trade: Floats
+    per_trade_value: Floats
+    per_asset_trade: Floats
+    max_net: Floats  # Of the money long less short; ∞ if there is no limit.
+    max_group: Floats  # The same in each group.
+    group: Ints  # Each asset's, or −1.
+    low: Floats
+    high: Floats
+    lot: Floats  # Zeros, if there are no lots.
+    covariance: Floats  # Of one row's P&L per share.
+    price: Floats  # The market's own array.
+    open: Flags  # Listed, and past its warm-up.
+    free: Flags  # Open, and priced on this row.
+    all_free: Flags
+    steady: Flags  # The region has never moved or been left, so a step between its points needs no check.
+    scratch: Floats  # Rows for the rare paths.
+
+
+def open_limits(price: Floats, lot: Floats, group: Ints) -> Limits:
+    """Return limits that bind nothing yet, on the market whose prices are `price`."""
+    assets = len(price)
+    return Limits(
+        per_variance=cell(0.0),
+        per_gross=cell(0.0),
+        per_trade=cell(0.0),
+        per_trade_value=cell(0.0),
+        per_asset_trade=np.zeros(assets),
+        max_net=cell(np.inf),
+        max_group=np.full(group.max() + 1, np.inf),
+        group=group,
+        low=np.full(assets, -np.inf),
+        high=np.full(assets, np.inf),
+        lot=lot,
+        covariance=np.zeros((assets, assets)),
+        price=price,
+        open=np.zeros(assets, np.bool_),
+        free=np.zeros(assets, np.bool_),
+        all_free=cell(False),
+        steady=cell(False),
+        scratch=np.zeros((SCRATCH_ROWS, assets)),
+    )
+
+
+@jitable
+def variance(covariance: Floats, position: Floats) -> float:
+    if len(position) == 2:
+        x, y = position[0], position[1]
+        return x * x * covariance[0, 0] + 2 * x * y * covariance[1, 0] + y * y * covariance[1, 1]
+    return _variance(covariance, position)
+
+
+@jitable(reorder=True, inline=False)
+def _variance(covariance: Floats, x: Floats) -> float:
+    """Sum the lower triangle, four rows at a time. With many assets, this is where the time goes."""
+    total, whole = 0.0, len(x) - len(x) % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = covariance[i], covariance[i + 1], covariance[i + 2], covariance[i + 3]
+        for j in range(i + 4):
+            rows = x[i] * a[j] + x[i + 1] * b[j] + x[i + 2] * c[j] + x[i + 3] * d[j]
+            total += (2.0 if j < i else 1.0) * x[j] * rows
+    for i in range(whole, len(x)):
+        for j in range(i + 1):
+            total += (2.0 if j < i else 1.0) * x[j] * x[i] * covariance[i, j]
+    return total
+
+
+@jitable(reorder=True)
+def multiply(covariance: Floats, position: Floats, product: Floats) -> None:
+    for i in range(len(position)):
+        row = 0.0
+        for j in range(len(position)):
+            row += covariance[i, j] * position[j]
+        product[i] = row
+
+
+@jitable(reorder=True)
+def gross(price: Floats, position: Floats) -> float:
+    total = 0.0
+    for j in range(len(position)):
+        total += price[j] * abs(position[j])
+    return total
+
+
+@jitable
+def load(limits: Limits, position: Floats, risk: float) -> float:
+    """Return the squared share of the risk or gross limit that a position uses, given its variance."""
+    used = risk * limits.per_variance[0]
+    if limits.per_gross[0] > 0:
+        used = max(used, gross(limits.price, position) ** 2 * limits.per_gross[0])
+    return used
+
+
+@jitable
+def beyond_caps(limits: Limits, asset: int, shares: float) -> float:
+    return max(0.0, shares - limits.high[asset] * INSIDE, limits.low[asset] * INSIDE - shares)
+
+
+@jitable
+def is_inside(limits: Limits, position: Floats) -> bool:
+    beyond = 0.0
+    for j in range(len(position)):
+        beyond += beyond_caps(limits, j, position[j])
+    return beyond == 0 and load(limits, position, variance(limits.covariance, position)) <= INSIDE
+
+
+@jitable(reorder=True)
+def pace(limits: Limits, before: Floats, after: Floats) -> float:
+    """Return the squared share of the tightest trade limit that a trade uses."""
+    shares = value = single = 0.0
+    for j in range(len(after)):
+        size = (after[j] - before[j]) ** 2
+        shares += size
+        value += size * limits.price[j] ** 2
+        single = max(single, size * limits.per_asset_trade[j])
+    return max(shares * limits.per_trade[0], value * limits.per_trade_value[0], single)

@@ -1,0 +1,1 @@
+"""What every job shares in showing a result: statistics, charts, the page and the files of `--out`."""

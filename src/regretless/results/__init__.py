@@ -1,1 +1,0 @@
-"""What a job returns: frames, a summary and the files of `--out`."""

@@ -1,1 +1,0 @@
-"""Settings and labels turned into an engine's state, which then takes rows in any pieces."""

@@ -1,0 +1,87 @@
+import clarabel
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from regretless.algorithms.market import Patience
+from regretless.algorithms.strategies import Style
+from regretless.core.compiled import kernel
+from regretless.jobs.follow.settings import Terms, open_desk
+from regretless.limits.norms import is_inside, pace
+from regretless.limits.projection import nearest
+
+
+@kernel
+def solve(limits, position, best):
+    return nearest(limits, position, best)
+
+
+def cone_solver(terms, limits, x):
+    """Over (z, |z|, τ), minimise the rows of trading τ; or, with limits by asset, the volatility τ after one row."""
+    n, price, free = len(x), limits.price, limits.free
+    z, size, tau = np.eye(n, 2 * n + 1), np.eye(n, 2 * n + 1, n), np.eye(1, 2 * n + 1, 2 * n)
+    reach, root = terms.array("max_asset_trade", n, 1e5), np.linalg.cholesky(limits.covariance).T @ z
+    low, high = np.maximum(limits.low, x - reach), np.minimum(limits.high, x + reach)
+    linear = [(z - size, 0 * x), (-z - size, 0 * x), (z[free], high[free]), (-z[free], -low[free])]
+    linear.append((price[None] @ size, [terms.max_gross or 1e8]))
+    by_asset = bool(terms.max_asset_trade)
+    balls = [(np.vstack([-tau * by_asset, root]), np.r_[0 if by_asset else terms.max_vol, 0 * x])]
+    for limit, scale in ((terms.max_trade, np.ones(n)), (terms.max_trade_value, price)):
+        if limit:
+            balls.append((np.vstack([-limit * tau, scale[:, None] * z]), np.r_[0, scale * x]))
+    rows, sides = zip((z[~free], x[~free]), *linear, *balls, strict=True)
+    cones = [clarabel.ZeroConeT(len(rows[0])), clarabel.NonnegativeConeT(sum(len(row) for row, _ in linear))]
+    cones += [clarabel.SecondOrderConeT(n + 1)] * len(balls)
+    settings = clarabel.DefaultSettings()
+    settings.verbose = False
+    problem = (
+        sparse.csc_matrix((2 * n + 1,) * 2),
+        tau[0],
+        sparse.csc_matrix(np.vstack(rows)),
+        np.concatenate(sides),
+    )
+    solution = clarabel.DefaultSolver(*problem, cones, settings).solve()
+    return solution.obj_val if "Solved" in str(solution.status) else None
+
+
+def random_case(seed, **speeds):
+    rng = np.random.default_rng(seed)
+    n = int(rng.choice([2, 5, 36]))
+    price, factors = np.exp(rng.normal(4, 0.7, n)), rng.normal(0.5, 0.6, (n, 2))
+    covariance = 1e-4 * (factors @ factors.T + np.diag(rng.uniform(0.05, 1, n))) * np.outer(price, price)
+    x, excess = rng.normal(0, 100, n), rng.choice([1.01, 1.2, 3.0])
+    extras = {"max_gross": price @ np.abs(x) / excess**0.7, "max_position": 150.0, "long_only": True}
+    chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
+    terms = Terms(max_vol=np.sqrt(x @ covariance @ x) / excess, **speeds, **chosen).checked(pd.RangeIndex(n))
+    limits = open_desk(terms, n, [Style.TARGET], 1, Patience(30), False, False).limits
+    limits.price[:], limits.covariance[:], limits.free[:] = price, covariance, True
+    limits.free[0] = rng.random() < 0.7 or not limits.low[0] <= x[0] <= limits.high[0]
+    best = np.zeros(n)
+    rows = solve(limits, x, best)
+    assert np.isfinite(best).all() and (best == x)[~limits.free].all()
+    assert rows == pytest.approx(pace(limits, x, best) ** 0.5)
+    return terms, limits, best, rows, cone_solver(terms, limits, x)
+
+
+@pytest.mark.parametrize(
+    "speeds", [{"max_trade": 0.05}, {"max_trade_value": 3}, {"max_trade": 0.05, "max_trade_value": 3}]
+)
+def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
+    cases = [case for seed in range(100) if (case := random_case(seed, **speeds))[-1] is not None]
+    assert len(cases) > 80
+    for _, limits, best, rows, least in cases:
+        assert is_inside(limits, best)
+        assert least * (1 - 1e-5) <= rows <= max(1, least * 1.003)
+
+
+@pytest.mark.parametrize("limit", [1, 30])
+def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit):
+    cases = [
+        case for seed in range(200) if (case := random_case(seed, max_asset_trade=limit))[-1] is not None
+    ]
+    assert len(cases) > 40
+    for terms, limits, best, rows, least in cases:
+        assert rows <= 1 + 1e-12
+        assert is_inside(limits, best) or np.sqrt(best @ limits.covariance @ best) <= least * 1.003
+        assert is_inside(limits, best) or least > terms.max_vol * 0.997
