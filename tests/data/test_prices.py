@@ -212,3 +212,18 @@ def test_the_sample():
     assert list(prices) == ["USD", "GBP", "JPY", "CHF", "AUD", "CAD"]
     assert prices.loc["2015-01-02", "USD"] == pytest.approx(1 / 1.2043, rel=1e-6)
     assert prices.notna().all(axis=None)
+
+
+def test_points_may_be_zero_or_negative_and_never_split():
+    levels = [100.0, 101, 50.5, 51, 0, -3]
+    prices = load_prices(levels, kind="points")
+    assert (prices.points, prices.values[:, 0].tolist(), prices.notes) == (True, levels, [])
+    assert not load_prices(levels[:4]).points
+    with pytest.raises(rl.InputError, match="bankrupt"):
+        load_prices(levels, kind="points", zero="bankrupt")
+
+
+def test_pnl_is_summed_from_a_starting_row_of_zero():
+    prices = load_prices(pd.DataFrame({"A": [-999, NAN, 4], "B": [NAN, 0, -2]}, DAYS), kind="pnl")
+    np.testing.assert_equal(prices.values.T, [[0, -999, NAN, -995], [NAN, 0, 0, -2]])
+    assert (prices.points, prices.index[0]) == (True, pd.Timestamp("2024-01-12"))

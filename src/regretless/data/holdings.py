@@ -1,7 +1,7 @@
 """Numbers by asset: holdings, limits, fees and covariances."""
 
+import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,26 @@ from regretless.data.sources.frames import as_frame, frame_sheet, is_array
 from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import load_table
 
+PATH_ENDING = r"[/\\][^=]*$|\.[A-Za-z]{2,}\d?$"  # As in `day=15/held` and `EUR=X.csv`, unlike `BTC/USD=1`.
 
-def by_asset(value: Any, assets: Sequence[Any], name: str, default: float | None = None) -> Floats:
+
+def by_asset(
+    value: Any,
+    assets: Sequence[Any],
+    name: str,
+    default: float | None = None,
+    prefer: str = "quantity",
+    encoding: str | None = None,
+) -> Floats:
     """Return a finite number for each asset, from one number, a sequence, a mapping, `A=1,B=2` or a table.
 
-    Assets that go unnamed get `default`, or are an error if that is None.
+    Assets that go unnamed get `default`, or are an error if that is None. Of a table with both, `prefer`
+    takes the "quantity" or the "value".
     """
-    labels, given = _entries(value, assets, name)
+    names = (*words.VALUES, *words.WEIGHTS, *words.AMOUNTS) if prefer == "value" else words.AMOUNTS
+    labels, given = _entries(
+        value, assets, name, Wanted((*names, words.word(name), "weight"), encoding=encoding)
+    )
     try:
         numbers = np.array(given, np.float64)
     except (TypeError, ValueError) as error:
@@ -49,11 +62,11 @@ def by_asset(value: Any, assets: Sequence[Any], name: str, default: float | None
     return result
 
 
-def _entries(value: Any, assets: Sequence[Any], name: str) -> tuple[list[Any] | None, Any]:
+def _entries(value: Any, assets: Sequence[Any], name: str, wanted: Wanted) -> tuple[list[Any] | None, Any]:
     """Return the labels, if there are any, and the numbers."""
     if isinstance(value, Mapping | pd.Series):
         return list(value.keys()), [number for _, number in value.items()]
-    if isinstance(value, str) and (len(value) > 255 or not Path(value).is_file()):
+    if isinstance(value, str) and not re.search(PATH_ENDING, value):
         parts = [part.strip() for part in value.split(",")]
         if all("=" in part for part in parts):
             pairs = [part.rpartition("=") for part in parts]
@@ -63,23 +76,25 @@ def _entries(value: Any, assets: Sequence[Any], name: str) -> tuple[list[Any] | 
                 raise InputError(f"{name}: write {value} with a decimal point and no thousands marks")
             return None, parts if len(parts) > 1 else value
     if is_path(value) or hasattr(value, "columns"):
-        return _table_entries(value, assets, name)
+        return _table_entries(value, assets, name, wanted)
     return None, value
 
 
-def _table_entries(source: Any, assets: Sequence[Any], name: str) -> tuple[list[Any] | None, Any]:
-    sheet = _sheet(source, name)
+def _table_entries(
+    source: Any, assets: Sequence[Any], name: str, wanted: Wanted
+) -> tuple[list[Any] | None, Any]:
+    sheet = _sheet(source, name, wanted.encoding)
     key = _label_column(sheet, assets)
     if key is None or _is_history(sheet, key):
         # A history, such as a run's positions.csv, says what is held by its last entries.
-        table = load_table(source, name, Wanted(words.AMOUNTS))
+        table = load_table(source, name, wanted)
         if not table.timed and len(table.index) > 1:
             raise InputError(f"{sheet.name} must have a column of assets and one of numbers, or a single row")
         last = table.frame().iloc[-1]
         last = last if key is None else last.dropna()
         return list(last.index) if table.labelled else None, last.to_numpy()
     numeric = number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key])
-    column = value_column(sheet, numeric, Wanted((*words.AMOUNTS, words.word(name), "weight")))
+    column = value_column(sheet, numeric, wanted)
     refuse_unsigned_shorts(sheet, column)
     return trim(sheet.columns[key]).to_pylist(), _filled(sheet, [column])[:, 0]
 
@@ -90,7 +105,7 @@ def _is_history(sheet: Sheet, key: int) -> bool:
     return not (words.TIMES | {""}).isdisjoint(dates) and len(sheet.columns[key].unique()) < len(sheet.rows)
 
 
-def load_covariance(source: Any, assets: Sequence[Any]) -> Floats:
+def load_covariance(source: Any, assets: Sequence[Any], encoding: str | None = None) -> Floats:
     """Return a symmetric matrix in the order of `assets`. One with labels may cover other assets too."""
     name, n = "the covariance", len(assets)
     if isinstance(source, pd.DataFrame) and source.columns.equals(assets) and source.index.equals(assets):
@@ -101,7 +116,7 @@ def load_covariance(source: Any, assets: Sequence[Any]) -> Floats:
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must be a matrix of numbers: {error}") from None
     else:
-        matrix = _labelled_matrix(_sheet(source, name), assets)
+        matrix = _labelled_matrix(_sheet(source, name, encoding), assets)
     if matrix.shape != (n, n):
         raise InputError(f"{name} must be {n} by {n}, not {' by '.join(map(str, matrix.shape))}")
     for i, j in np.argwhere(~np.isfinite(matrix))[:1]:
@@ -130,8 +145,8 @@ def _labelled_matrix(sheet: Sheet, assets: Sequence[Any]) -> Floats:
     ]
 
 
-def _sheet(source: Any, name: str) -> Sheet:
-    return file_sheet(source) if is_path(source) else frame_sheet(as_frame(source, name), name)
+def _sheet(source: Any, name: str, encoding: str | None) -> Sheet:
+    return file_sheet(source, encoding) if is_path(source) else frame_sheet(as_frame(source, name), name)
 
 
 def _label_column(sheet: Sheet, assets: Sequence[Any]) -> int | None:

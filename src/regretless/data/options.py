@@ -21,10 +21,17 @@ class Gaps(TypedDict, total=False):
     ]
 
 
-class Reading(Gaps, total=False):
+class Written(TypedDict, total=False):
+    """Those that serve all of a job's files."""
+
+    date_format: Annotated[str | None, Option("How dates are written, such as %d/%m/%Y.", PANEL)]
+    encoding: Annotated[str | None, Option("The encoding of text files, such as cp1251.", PANEL)]
+    missing: Annotated[Any, Option("Further spellings of a missing number, as a list or as C,-66.", PANEL)]
+
+
+class Reading(Written, Gaps, total=False):
     kind: Annotated[
         str | None, Option("What the numbers are: prices, returns, percent, relatives, points or pnl.", PANEL)
     ]
     assets: Annotated[Any, Option("The assets to keep, as a list or as A,B.", PANEL)]
     column: Annotated[Any, Option("The column that holds the price, by name or by number from 1.", PANEL)]
-    date_format: Annotated[str | None, Option("How dates are written, such as %d/%m/%Y.", PANEL)]

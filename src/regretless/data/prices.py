@@ -9,6 +9,7 @@ import pandas as pd
 
 from regretless.algorithms.market import Patience
 from regretless.core.state import Floats, Ints
+from regretless.data.options import Written
 from regretless.data.splits import split_notes
 
 DAY = 86_400 * 10**9
@@ -30,12 +31,16 @@ class Prices:
     index: pd.Index
     assets: pd.Index
     delist_after: int | None = None
-    date_format: str | None = None  # Strategies' files are read with it too.
+    written: Written = field(default_factory=Written)  # The job's other files are read with it too.
     remarks: list[str] = field(default_factory=list)  # What the reader left out or had to assume.
     origins: list[str] = field(default_factory=list)  # How it understood each file.
     date_order: str | None = None  # A book reads later rows by it.
     lender: pd.DataFrame | None = None  # While this lives, pandas copies before it writes to `values`.
     points: bool = False  # They are levels whose differences are P&L, and may be zero or negative.
+
+    @property
+    def date_format(self) -> str | None:
+        return self.written.get("date_format")
 
     @property
     def dated(self) -> bool:
@@ -54,7 +59,7 @@ class Prices:
 
     @cached_property
     def notes(self) -> list[str]:
-        return self.remarks + split_notes(self.values, self.index, self.assets)
+        return self.remarks + ([] if self.points else split_notes(self.values, self.index, self.assets))
 
     @cached_property
     def periods_per_year(self) -> float | None:

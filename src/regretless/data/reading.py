@@ -1,7 +1,7 @@
 """Reading prices: the options, and the rules that only prices have."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError, unknown, whole
+from regretless.core.options import only
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, join, positions
 from regretless.data.cells import words
-from regretless.data.options import Reading
+from regretless.data.options import Reading, Written
 from regretless.data.prices import Prices
-from regretless.data.returns import KINDS, as_relatives, compound, looks_like_relatives
-from regretless.data.shapes.wanted import Wanted
+from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, looks_like_relatives
+from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.sources.files import is_path
 from regretless.data.tables import CellFault, Check, finite, load_table, refuse_first
 
@@ -48,25 +49,17 @@ def read_prices(
 
 
 def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
-    table, delist_after = load_quotes(source, **reading), reading.get("delist_after")
-    if reading.get("kind") not in (None, "prices"):
-        table = compound(table)
-    delist_after = None if delist_after is None else whole("delist_after", delist_after)
-    date_format = reading.get("date_format")
-    return Prices(
-        table.values,
-        table.index,
-        table.labels,
-        delist_after,
-        date_format,
-        table.notes,
-        table.origins,
-        table.date_order,
-    )
+    table, kind, wait = load_quotes(source, **reading), reading.get("kind"), reading.get("delist_after")
+    points = kind in ("points", "pnl")
+    if kind not in (None, *LEVELS):
+        table = compound(table, points)
+    wait = None if wait is None else whole("delist_after", wait)
+    said = table.notes, table.origins, table.date_order
+    return Prices(table.values, table.index, table.labels, wait, only(Written, reading), *said, points=points)
 
 
 def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
-    """Return the rows as they are given: prices, or relatives for any other kind."""
+    """Return the rows as they are given: prices, points or P&L, and relatives for any other kind."""
     kind, zero = reading.get("kind"), reading.get("zero")
     for what, given, choices in (
         *(("option", key, Reading.__annotations__) for key in reading),
@@ -75,14 +68,22 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
     ):
         if given is not None and given not in choices:
             raise unknown(what, given, choices)
-    are_prices = kind in (None, "prices")
+    if zero == "bankrupt" and kind in ("points", "pnl"):
+        raise InputError(f'zero="bankrupt" needs prices: under kind="{kind}", 0 is a number like any other')
+    assets = None if reading.get("assets") is None else listed(reading["assets"])
+    if assets == []:
+        raise InputError("assets names no asset")
     wanted = Wanted(
-        words.PRICES if are_prices else words.RETURNS,
+        words.PRICES
+        if kind in (None, *LEVELS)
+        else ("pnl", "pl", "profit")
+        if kind == "pnl"
+        else words.RETURNS,
         bars=True,
         column=reading.get("column"),
-        assets=_listed(reading.get("assets")),
-        date_format=reading.get("date_format"),
+        assets=assets,
         percent={"percent": 1, "returns": 100, "relatives": 100}.get(kind or ""),
+        **only(Written, reading),
     )
     tables = _tables(source, wanted, functools.partial(_checked, kind=kind, zero=zero))
     for table in tables if kind is None else ():
@@ -96,17 +97,6 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
         order = positions(wanted.assets, [*table.labels, *table.skipped], "assets")
         table = replace(table, values=table.values[:, order], labels=table.labels[order])
     return table
-
-
-def _listed(assets: Any) -> list[Any] | None:
-    if assets is None:
-        return None
-    if isinstance(assets, str):
-        assets = [name.strip() for name in assets.split(",") if name.strip()]
-    listed = list(assets) if isinstance(assets, Iterable) else [assets]
-    if not listed:
-        raise InputError("assets names no asset")
-    return listed
 
 
 def _tables(source: Any, wanted: Wanted, check: Check) -> list[Table]:
@@ -130,7 +120,9 @@ def _is_source(part: object) -> bool:
 
 
 def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | None) -> Floats:
-    """Return prices, or relatives for any other kind, with zeros given their meaning."""
+    """Return the numbers, with returns as relatives and zeros given their meaning."""
+    if kind in ("points", "pnl"):
+        return finite(np.where(values == 0, np.nan, values) if zero else values, fault)
     if kind not in (None, "prices"):
         values = as_relatives(values, str(kind))
     lowest = np.fmin.reduce(values, axis=None, initial=np.inf)
@@ -138,6 +130,15 @@ def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | Non
     if lowest > 0 and highest < np.inf:
         return values
     finite(values, fault)
+    if (
+        kind is None
+        and np.nanmedian(np.abs(np.diff(values[:300], axis=0))) > np.nanmedian(np.abs(values[:300])) / 2
+    ):
+        refuse_first(
+            values < 0,
+            fault,
+            'is negative, and prices cannot be. For returns, pass kind="returns" or "percent" (--kind)',
+        )
     refuse_first(values < 0, fault, _NEGATIVE[kind])
     if zero is None:
         cure = 'Say what it means with zero="missing" or "bankrupt" (--zero)'
@@ -148,8 +149,8 @@ def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | Non
 
 
 _NEGATIVE = {
-    None: 'is negative, and prices cannot be. For returns, pass kind="returns" or "percent" (--kind)',
-    "prices": "is negative, and prices cannot be",
+    None: 'is negative, and prices cannot be. For futures or spreads, pass kind="points" (--kind)',
+    "prices": 'is negative, and prices cannot be. For futures or spreads, pass kind="points" (--kind)',
     "relatives": 'is negative, and relatives cannot be. If these are returns, pass kind="returns"',
     "returns": 'is a loss of more than everything. If these are percentages, pass kind="percent"',
     "percent": "is a loss of more than everything",

@@ -10,7 +10,8 @@ from regretless.core.errors import InputError
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, time_text
 
-KINDS = ("prices", "returns", "percent", "relatives")
+LEVELS = ("prices", "points")
+KINDS = (*LEVELS, "returns", "percent", "relatives", "pnl")
 # What data libraries write for a return that they do not have.
 SENTINELS = (-99.99, -999.0, -999.99, -9999.0)
 
@@ -24,22 +25,24 @@ def as_relatives(values: Floats, kind: str) -> Floats:
     return relatives
 
 
-def compound(table: Table) -> Table:
-    """Turn relatives into prices that start at 1, on the row before each asset's first relative."""
-    relatives, index = table.values, table.index
-    if len(index) > 1 and np.isnan(relatives[0]).all():
-        relatives = relatives[1:]  # As `pct_change` leaves it: the starting row is there already.
+def compound(table: Table, points: bool = False) -> Table:
+    """Turn relatives into prices that start at 1, or P&L into points that start at 0, on the row before."""
+    moves, index = table.values, table.index
+    if len(index) > 1 and np.isnan(moves[0]).all():
+        moves = moves[1:]  # As `pct_change` leaves it: the starting row is there already.
     else:
         index = _with_start(index) if table.timed else pd.RangeIndex(len(index) + 1)
-    prices = np.empty((len(index), relatives.shape[1]))
-    prices[0], prices[1:] = 1.0, relatives
+    operation: Any = np.add if points else np.multiply
+    prices = np.empty((len(index), moves.shape[1]))
+    prices[0], prices[1:] = operation.identity, moves
     absent = np.isnan(prices)
-    prices[absent] = 1.0
+    prices[absent] = operation.identity
     with np.errstate(over="ignore", under="ignore", invalid="ignore"):
-        np.cumprod(prices, axis=0, out=prices)
-    if not np.finfo(float).tiny <= prices.min() <= prices.max() < np.inf:
-        lost = ~np.isfinite(prices) | (prices < np.finfo(float).tiny)
-        lost[1:] &= ~np.logical_or.accumulate(relatives == 0)
+        operation.accumulate(prices, axis=0, out=prices)
+    least = np.finfo(float).min if points else np.finfo(float).tiny
+    if not least <= prices.min() <= prices.max() < np.inf:
+        lost = ~np.isfinite(prices) | (prices < least)
+        lost[1:] &= points | ~np.logical_or.accumulate(moves == 0)
         for i, j in np.argwhere(lost)[:1]:
             raise InputError(
                 f"{table.name}: by {time_text(index[i])}, {table.labels[j]} has compounded "

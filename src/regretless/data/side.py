@@ -25,7 +25,7 @@ def load_side(source: Any, prices: Prices) -> Ints:
         codes = pd.Series(source).factorize()[0]
         numbers = np.where(codes < 0, np.nan, codes)
         source = pd.Series(numbers, source.index) if isinstance(source, pd.Series) else numbers
-    table = load_table(source, "the side information", Wanted(date_format=prices.date_format))
+    table = load_table(source, "the side information", Wanted(**prices.written))
     if len(table.labels) != 1:
         raise InputError(f"{table.name} must have one column of states, not {len(table.labels)}")
     count = len(prices.index)

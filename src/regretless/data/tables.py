@@ -17,7 +17,7 @@ from regretless.data.cells.patterns import Cell, cell_kind, factorize, is_text, 
 from regretless.data.shapes.assets import find_shape
 from regretless.data.shapes.ohlc import close_among
 from regretless.data.shapes.timeline import find_timeline
-from regretless.data.shapes.wanted import Wanted
+from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.frames import as_frame, frame_sheet, is_array
 from regretless.data.sources.sheet import Sheet
@@ -47,7 +47,7 @@ def read_table(
 def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, stem: Any = None) -> Table:
     """Read one source. `check` sees its numbers before they are rearranged, so that it can name a cell."""
     if is_path(source):
-        return _from_sheet(file_sheet(source), wanted, check)
+        return _from_sheet(file_sheet(source, wanted.encoding), wanted, check)
     frame = as_frame(source, name)
     if _is_plain(frame, wanted):
         table = _from_frame(frame, name, wanted, check)
@@ -61,7 +61,8 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
 def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     """Say whether a frame is just numbers by time and asset, to be taken as it is."""
     index, kinds = frame.index, [dtype.kind for dtype in frame.dtypes.to_numpy()]
-    if frame.empty or wanted.column is not None or not {*kinds} <= {*"fiub"} or not _is_timeline(index):
+    is_told = wanted.column is not None or wanted.missing is not None
+    if frame.empty or is_told or not {*kinds} <= {*"fiub"} or not _is_timeline(index):
         return False
     labels = frame.columns.tolist()
     if len(labels) == 1:
@@ -131,7 +132,7 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         if wanted.assets is not None:
             asked = np.isin(codes, wanted.among(labels))
             sheet, index, codes = sheet.only(asked), index[asked], codes[asked]
-    values = read_numbers(sheet, columns, wanted.percent)
+    values = read_numbers(sheet, columns, wanted.percent, listed(wanted.missing))
     table = Table(
         sheet.name,
         check(values, lambda i, k, problem: sheet.fault(i, columns[k], problem)),

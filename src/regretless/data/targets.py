@@ -1,17 +1,19 @@
 """A strategy's targets, placed on the rows of the prices."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from regretless.core.errors import InputError
+from regretless.core.errors import InputError, unknown
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import Table, check_same_clock, positions, time_text
 from regretless.data.cells import words
 from regretless.data.holdings import by_asset
+from regretless.data.options import Written
 from regretless.data.prices import Prices
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.frames import is_array
@@ -19,6 +21,12 @@ from regretless.data.tables import load_table
 
 # A strategy that ends longer than a holiday before the prices begin belongs to other prices.
 GRACE = pd.Timedelta(days=7)
+# What the column of a long table may be called.
+UNITS = {
+    "shares": words.AMOUNTS,
+    "value": words.VALUES + words.AMOUNTS,
+    "weights": words.WEIGHTS + words.AMOUNTS,
+}
 
 
 class Targets(NamedTuple):
@@ -26,13 +34,14 @@ class Targets(NamedTuple):
     values: Floats  # NaN carries the last target on.
 
 
-def load_targets(source: Any, prices: Prices, name: str) -> Targets:
-    """Place each target on the first row of the prices at which it could be known."""
-    name = f"strategy {name}"
+def load_targets(
+    source: Any, prices: Prices, name: str, units: str | None = None, capital: bool = False
+) -> Targets:
+    """Place each target on the first row of the prices at which it could be known. Its units stay as they are."""
+    table = read_targets(source, prices.assets, f"strategy {name}", prices.written, units, capital)
+    values = table.values
     if is_one_target(source, prices.assets):
-        return Targets(np.zeros(1, np.int64), by_asset(source, prices.assets, name, default=0.0)[None])
-    table = load_table(source, name, Wanted(words.AMOUNTS, date_format=prices.date_format))
-    values = in_asset_order(table, prices.assets)
+        return Targets(np.zeros(1, np.int64), values)
     if table.timed and (table.index is prices.index or table.index.equals(prices.index)):
         return Targets(None, values)
     if not table.timed and (is_array(source) or not prices.dated):
@@ -43,6 +52,65 @@ def load_targets(source: Any, prices: Prices, name: str) -> Targets:
             )
         return Targets(None, values)
     return place(first_rows(table, prices), values, len(prices.index))
+
+
+def read_targets(
+    source: Any,
+    assets: pd.Index,
+    name: str,
+    written: Written,
+    units: str | None = None,
+    capital: bool = False,
+    unnamed: float = 0.0,
+) -> Table:
+    """Return a strategy's table, or its one target as a row, with a column for each asset.
+
+    In shares, an empty cell carries the last target on, and an asset with no column gets `unnamed`.
+    In weights or value, a row with any number is a whole portfolio. `capital` says whether the job has one.
+    """
+    if units is not None and units not in UNITS:
+        raise unknown("units", units, UNITS)
+    is_whole = units in ("weights", "value")
+    if is_one_target(source, assets):
+        table, unnamed = _one_row(source, assets, name, is_whole), 0.0
+    else:
+        percent = 100 if units == "weights" else None
+        table = load_table(source, name, Wanted(UNITS[units or "shares"], percent=percent, **written))
+    given, cash = table.values, _cash_columns(table.labels, assets)
+    if cash and is_whole:
+        table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
+    elif units is None and (cash or _look_like_weights(given, capital)):
+        doubt = "it has a column of cash, so these may not be shares" if cash else "these look like weights"
+        raise InputError(
+            f'{table.name}: {doubt}. Say which with units="weights", "value" or "shares" (--units)'
+        )
+    values = in_asset_order(table, assets, 0.0 if is_whole else unnamed)
+    if is_whole and np.isnan(given.min(initial=0)):
+        values = np.where(np.isnan(given).all(axis=1, keepdims=True), np.nan, np.nan_to_num(values))
+    return replace(table, values=values, labels=assets)
+
+
+def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Table:
+    given = dict(zip(assets, source, strict=True) if is_array(source) else source.items())
+    numbers = [0.0 if may_be_empty and pd.isna(number) else number for number in given.values()]
+    values = by_asset(dict(zip(given, numbers, strict=True)), list(given), name)
+    values[pd.isna(list(given.values()))] = np.nan
+    return Table(name, values[None], pd.RangeIndex(1), pd.Index(given), timed=False)
+
+
+def _cash_columns(labels: pd.Index, assets: pd.Index) -> list[int]:
+    found = (
+        [] if labels.equals(assets) else [j for j, label in enumerate(labels) if words.fold(label) == "cash"]
+    )
+    return [] if found and "cash" in map(words.fold, assets) else found
+
+
+def _look_like_weights(values: Floats, capital: bool) -> bool:
+    for rows in (values[:: len(values) // 16 + 1], values):  # A sample clears most tables of shares.
+        gross, net = np.nansum(np.abs(rows), axis=1), np.nansum(rows, axis=1)
+        if gross.max() > 3 or not (capital or (np.abs(net - 1)[gross > 0] < 0.02).all()):
+            return False
+    return bool((values % 1 > 0).any())
 
 
 def place(rows: Ints, values: Floats, count: int) -> Targets:
@@ -67,7 +135,7 @@ def in_asset_order(table: Table, assets: pd.Index, unnamed: float = 0.0) -> Floa
     labels = table.labels
     if labels is assets or labels.equals(assets):
         return table.values
-    if len(labels) == len(assets) == 1 and words.word(labels[0]) in ("0", *words.AMOUNTS):
+    if len(labels) == len(assets) == 1 and words.word(labels[0]) in ("0", *UNITS["weights"], *UNITS["value"]):
         return table.values
     if not table.labelled:
         if len(labels) != len(assets):

@@ -1,7 +1,9 @@
 """Numbers as they are written: with either decimal mark, grouped digits, currency signs and brackets."""
 
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -28,8 +30,15 @@ LONG = 50_000  # Rows, from which a column is worth a thread.
 ORNAMENT = rf"\s*(?:{CURRENCY}|%)\s*"
 
 
-def read_numbers(sheet: Sheet, columns: list[int], percent: float | None = None) -> Floats:
+def read_numbers(
+    sheet: Sheet, columns: list[int], percent: float | None = None, missing: Sequence[Any] = ()
+) -> Floats:
     """Return some columns as floats, with NaN for what is missing. `5%` is 5 / `percent`, or refused."""
+    if missing:
+        cells = [
+            _without(column, missing) if j in columns else column for j, column in enumerate(sheet.columns)
+        ]
+        sheet = replace(sheet, columns=cells)
     values = np.empty((len(sheet.rows), len(columns)), order="F")
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # It starts no thread until it is given work.
         each: Any = pool.map if len(values) >= LONG else map
@@ -48,6 +57,13 @@ def read_numbers(sheet: Sheet, columns: list[int], percent: float | None = None)
                     raise sheet.fault(i, j, 'is a percentage. If these are returns, pass kind="percent"')
                 values[np.asarray(signed), k] /= percent
     return values
+
+
+def _without(column: pa.Array, missing: Sequence[Any]) -> pa.Array:
+    """Empty the cells that are spelled as missing. -66 stands for -66.00 too."""
+    spellings = [re.sub(r"(\.\d*?)0+$", r"\1", str(each)).removesuffix(".") for each in missing]
+    pattern = "|".join(re.escape(each) + ("0*" if "." in each else r"(?:[.,]0*)?") for each in spellings)
+    return pc.if_else(matches(trim(column), f"^(?:{pattern})$"), None, column)
 
 
 def truth_as_number(column: pa.Array) -> pa.Array:

@@ -17,6 +17,8 @@ PLAIN_PRICES = (*CLOSES, "settle", "last", "price", "obsvalue")
 PRICES = (*PLAIN_PRICES, "prc", "mid", "nav")  # These are tickers too.
 RETURNS = ("return", "returns", "ret", "relative", "change")
 AMOUNTS = ("target", "targets", "position", "positions", "shares", "quantity", "qty", "holding", "holdings")
+WEIGHTS = ("weight", "weights", "targetweight")
+VALUES = ("marketvalue", "mktval", "mktvalue", "currentvalue", "positionvalue", "notional", "value", "values")
 
 VOLUMES = frozenset(
     {"volume", "tickvol", "tickvolume", "marketcap", "openinterest", "openint", "sharesoutstanding"}

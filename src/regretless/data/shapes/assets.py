@@ -13,7 +13,7 @@ from regretless.data.sources.sheet import Sheet
 
 
 def find_shape(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> Shape:
-    symbols = _symbol_column(sheet, timeline) if wanted.names else None
+    symbols = _symbol_column(sheet, timeline, wanted) if wanted.names else None
     numeric = number_columns(sheet, [j for j in timeline.free if j != symbols])
     if wanted.bars and symbols is None and (stacked := stacked_shape(sheet, numeric, wanted)):
         _refuse_other_times(sheet, timeline, stacked.columns)
@@ -64,7 +64,7 @@ def _distinct(sheet: Sheet, j: int) -> int:
     return len(pc.unique(sheet.columns[j]))
 
 
-def _symbol_column(sheet: Sheet, timeline: Timeline) -> int | None:
+def _symbol_column(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> int | None:
     free = [j for j in timeline.free if sheet.words[j] not in words.REMARKS]
     named = [j for name in words.SYMBOLS for j in free if sheet.words[j] == name]
     texts = [j for j in free if sheet.kinds[j] is Cell.TEXT]
@@ -72,7 +72,9 @@ def _symbol_column(sheet: Sheet, timeline: Timeline) -> int | None:
     if len(free) < 2 or not (named or texts or numbered):
         return None
     repeats = timeline.times is not None and not timeline.times.is_unique
-    has_values = any(sheet.words[j] in (*words.PRICES, *words.RETURNS, *words.AMOUNTS) for j in free)
+    has_values = any(
+        sheet.words[j] in (*words.PRICES, *words.RETURNS, *words.AMOUNTS, *wanted.names) for j in free
+    )
     for j in named:
         # Tickers can be numbers, and a column called `asset` can hold prices.
         if j in texts or ((repeats or has_values) and not _has(sheet, j, r"^\d*[.,]\d+$")):

@@ -15,11 +15,20 @@ class Wanted:
     percent: float | None = None  # What to divide a percentage by. None refuses it.
     column: str | int | None = None
     assets: Sequence[Any] | None = None
+    encoding: str | None = None
+    missing: Any = None
 
     def among(self, labels: Iterable[Any]) -> list[int]:
         """Return the positions of the labels that `assets` asks for."""
         asked = set(map(fold, self.assets or ()))
         return [j for j, label in enumerate(labels) if fold(label) in asked]
+
+
+def listed(given: Any) -> list[Any]:
+    """Return an option that is given as a list, as `A,B` or as one item."""
+    if isinstance(given, str):
+        return [name.strip() for name in given.split(",") if name.strip()]
+    return list(given) if isinstance(given, Iterable) else [] if given is None else [given]
 
 
 class Shape(NamedTuple):

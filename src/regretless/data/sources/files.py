@@ -47,11 +47,12 @@ def stem(path: str | os.PathLike[str]) -> str:
     return re.sub(ENDINGS, "", Path(path).name)
 
 
-def file_sheet(path: str | os.PathLike[str]) -> Sheet:
+def file_sheet(path: str | os.PathLike[str], encoding: str | None = None) -> Sheet:
     name, file = os.fspath(path), Path(path).expanduser()
     try:
         limits.check_bytes(name, file.stat().st_size)
-        sheet = quick_sheet(file, name) or _sheet(_unpack(_read(file, name), name), name)
+        sheet = None if encoding else quick_sheet(file, name)
+        sheet = sheet or _sheet(_unpack(_read(file, name), name), name, encoding)
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror or error}") from None
     except DAMAGE as error:
@@ -92,7 +93,7 @@ def _unpack(data: bytes, name: str) -> bytes:
     return unpacked
 
 
-def _sheet(data: bytes, name: str) -> Sheet:
+def _sheet(data: bytes, name: str, encoding: str | None) -> Sheet:
     if not data or data.isspace():
         raise InputError(f"{name} is empty")
     if data.startswith(PARQUET):
@@ -102,5 +103,5 @@ def _sheet(data: bytes, name: str) -> Sheet:
         limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns, bytes_per_cell=32)
         return frame_sheet(file.read().to_pandas(date_as_object=False), name)
     is_workbook = data.startswith((ZIP, OLD_WORKBOOK))
-    grid = workbook_grid(data, name) if is_workbook else text_grid(data, name)
+    grid = workbook_grid(data, name) if is_workbook else text_grid(data, name, encoding)
     return find_table(grid, find_top(grid))

@@ -53,10 +53,10 @@ def _tidy(row: Any) -> Row:
     return cells
 
 
-def text_grid(data: bytes, name: str) -> Grid:
+def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    encoding = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not a table in text, Parquet or a workbook")
     data = data.decode(encoding, "replace").encode()

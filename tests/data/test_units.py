@@ -1,0 +1,98 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import regretless as rl
+from regretless.data import by_asset, load_prices, load_targets
+
+NAN = np.nan
+DAILY = pd.DataFrame(50.0, pd.bdate_range("2024-01-15", periods=8), ["A", "B"])
+
+
+def placed(source, prices=DAILY, **options):
+    rows, values = load_targets(source, load_prices(prices), "mine", **options)
+    return dict(zip(range(len(values)) if rows is None else rows.tolist(), values.tolist(), strict=True))
+
+
+@pytest.mark.parametrize("units", ["weights", "value"])
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "date,A,B / 2024-01-15,0.5, / 2024-01-16,, / 2024-01-17,,1",
+            {0: [0.5, 0], 1: [NAN, NAN], 2: [0, 1]},
+        ),
+        ("date,B / 2024-01-15,0.5 / 2024-01-16,", {0: [0, 0.5], 1: [NAN, NAN]}),
+        ("date,A,Cash / 2024-01-15,0.5,0.5 / 2024-01-16,,1", {0: [0.5, 0], 1: [0, 0]}),
+        (
+            "date,symbol,x / 2024-01-15,A,1 / 2024-01-16,B,1 / 2024-01-17,CASH,1",
+            {0: [1, 0], 1: [0, 1], 2: [0, 0]},
+        ),
+        ("date,A,B / 2024-01-13,1, / 2024-01-14,,1", {0: [0, 1]}),
+    ],
+)
+def test_a_row_of_weights_or_values_is_a_whole_portfolio(text, expected, units, file):
+    np.testing.assert_equal(placed(file(text), units=units), expected)
+
+
+def test_one_target_in_weights():
+    for target in ({"B": 0.5, "cash": 0.5}, pd.Series({"A": NAN, "B": 0.5}), [0, 0.5]):
+        assert placed(target, units="weights") == {0: [0, 0.5]}
+
+
+def test_units_choose_the_column_of_a_long_table(file):
+    path = file("date,symbol,shares,weight,Market Value / 2024-01-15,A,10,25%,500")
+    assert [placed(path, units=units)[0][0] for units in ("shares", "weights", "value")] == [10, 0.25, 500]
+
+
+def test_an_asset_may_be_called_cash():
+    prices = DAILY.set_axis(["A", "CASH"], axis=1)
+    assert placed({"cash": 7}, prices) == placed({"cash": 7}, prices, units="value") == {0: [0, 7]}
+
+
+@pytest.mark.parametrize(
+    ("rows", "capital", "is_refused"),
+    [
+        ([[0.6, 0.4], [0.3, 0.7]], False, True),
+        ([[0, 0], [NAN, NAN], [0.33, 0.66]], False, True),
+        ([[0.5, -0.5]], True, True),
+        ([[0.5, -0.5]], False, False),
+        ([[1, 0], [0, 1]], True, False),
+        ([[0.6, 0.4], [2.5, -1.5]], True, False),
+    ],
+)
+def test_what_looks_like_weights_needs_its_units(rows, capital, is_refused):
+    table = pd.DataFrame(rows, DAILY.index[: len(rows)], DAILY.columns)
+    np.testing.assert_equal(list(placed(table, units="shares", capital=capital).values()), rows)
+    if is_refused:
+        with pytest.raises(rl.InputError, match="units="):
+            placed(table, capital=capital)
+    else:
+        assert list(placed(table, capital=capital).values()) == rows
+
+
+def test_cash_needs_units_too():
+    for source in ({"A": 600, "cash": 400}, DAILY.assign(Cash=5), {"A": 0.25, "B": 0.75}):
+        with pytest.raises(rl.InputError, match="units="):
+            placed(source)
+    with pytest.raises(rl.InputError, match="Did you mean 'weights'"):
+        placed(DAILY, units="weight")
+
+
+def test_whole_aligned_weights_are_not_copied():
+    assert np.shares_memory(load_targets(DAILY, load_prices(DAILY), "mine", "value").values, DAILY.to_numpy())
+
+
+def test_holdings_by_quantity_or_by_value(file):
+    path = file("Symbol,Quantity,Price,Market Value / A,10,3,30 / B,10,5,50")
+    assert by_asset(path, ["A", "B"], "holdings").tolist() == [10, 10]
+    assert by_asset(path, ["A", "B"], "holdings", prefer="value").tolist() == [30, 50]
+
+
+def test_numbers_are_never_a_path_nor_a_path_numbers(file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("A=1", "0.5", "A=1.csv"):
+        file("asset,shares / A,9", name)
+    read = [by_asset(text, ["A"], "lot")[0] for text in ("A=1", "0.5", "A=1.csv", "./0.5")]
+    assert read == [1, 0.5, 9, 9]
+    assert by_asset("BTC/USD=2", ["BTC/USD"], "lot").tolist() == [2]
