@@ -1,3 +1,4 @@
+from .algorithms.followers.base import Follower as Follower
 from .algorithms.followers.blend import Blend as Blend
 from .algorithms.followers.cfll import CFLL as CFLL
 from .algorithms.followers.pewr import PEWR as PEWR
@@ -33,10 +34,17 @@ from .algorithms.regions import Ellipsoid as Ellipsoid
 from .algorithms.regions import Polytope as Polytope
 from .algorithms.regions import Region as Region
 from .algorithms.rules.adahedge import AdaHedge as AdaHedge
+from .algorithms.rules.base import Rule as Rule
 from .algorithms.rules.boa import BOA as BOA
 from .algorithms.rules.ewa import EWA as EWA
 from .algorithms.rules.fixed_share import FixedShare as FixedShare
 from .algorithms.rules.mlpoly import MLPoly as MLPoly
+from .algorithms.selectors.base import Selector as Selector
+from .algorithms.selectors.dartboard import Dartboard as Dartboard
+from .algorithms.selectors.fll import FLL as FLL
+from .algorithms.selectors.fll_star import FLLStar as FLLStar
+from .algorithms.selectors.hedge import Hedge as Hedge
+from .algorithms.selectors.random_walk import RandomWalk as RandomWalk
 from .algorithms.strategies.foresight import Directional as Directional
 from .algorithms.strategies.foresight import Relative as Relative
 from .algorithms.strategies.signals import Flat as Flat

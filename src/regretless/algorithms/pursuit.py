@@ -40,11 +40,19 @@ def start_pursuit(rule: str | Pursuit, dimension: int) -> Any:
 @generic
 def pursue(rule: Any, pursuer: Floats, evader: Floats, step: float, fresh: bool, goal: Floats) -> bool:
     """Set `goal`, and say whether it falls short of the evader. `fresh` says that the evader is a new one."""
-    given = np.asarray(rule(pursuer.copy(), evader.copy(), step), dtype=float)
-    if given.shape != goal.shape or not np.isfinite(given).all():
-        raise InputError(f"a pursuit rule must return {len(goal)} finite numbers, not {given}")
-    goal[:] = given
+    goal[:] = checked_goal(rule(pursuer.copy(), evader.copy(), step), len(goal), "a pursuit rule")
     return not np.allclose(goal, evader, rtol=1e-12, atol=0)
+
+
+def checked_goal(answer: Any, dimension: int, who: str) -> Floats:
+    """Return the point that a user's code returned, or refuse it."""
+    try:
+        goal = np.array(answer, dtype=float)
+    except (TypeError, ValueError):
+        goal = np.empty(0)
+    if goal.shape != (dimension,) or not np.isfinite(goal).all():
+        raise InputError(f"{who} must return {dimension} finite numbers, not {answer!r}")
+    return goal
 
 
 @pursue.register(type(None))

@@ -1,9 +1,11 @@
 """Specs: an algorithm and its parameters, as an object or as the text `name:key=value,key=value`."""
 
+import copy
 import dataclasses
 import functools
 import importlib
 import pkgutil
+import types
 import typing
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -30,11 +32,36 @@ class Spec:
             if (value := getattr(self, field.name)) is not field.default
             and _spell(value) != _spell(field.default)
         ]
-        return f"{self.name}:{','.join(given)}" if given else self.name
+        name = getattr(self, "name", type(self).__name__)
+        return f"{name}:{','.join(given)}" if given else name
 
 
 def _spell(value: Any) -> str:
+    if isinstance(value, types.FunctionType) or type(value).__repr__ is object.__repr__:
+        return getattr(value, "__name__", type(value).__name__)  # Its address would differ from run to run.
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@dataclasses.dataclass(frozen=True)
+class Own(Spec):
+    """Stands in for a user's own object, which has `reset` and the `methods` of its kind."""
+
+    methods: ClassVar[tuple[str, ...]]
+
+    template: Any = dataclasses.field(kw_only=True)
+
+    def __str__(self) -> str:
+        return _spell(self.template)
+
+    def fresh(self, *arguments: Any) -> tuple[Any, Any]:
+        """Return a copy for one run, so that runs share nothing, and what its `reset` returned."""
+        try:
+            copied = copy.deepcopy(self.template)
+        except (TypeError, copy.Error) as error:
+            raise InputError(
+                f"each run takes a copy of {self}, which cannot be copied ({error}): make that part in reset"
+            ) from None
+        return copied, copied.reset(*arguments)
 
 
 Kind = TypeVar("Kind", bound=Spec)
@@ -43,8 +70,8 @@ Kind = TypeVar("Kind", bound=Spec)
 class Family(Generic[Kind]):
     """The specs of one kind that a package defines. Adding a file to the package adds a member."""
 
-    def __init__(self, noun: str, base: type[Kind], package: str) -> None:
-        self.noun, self.base, self.package = noun, base, package
+    def __init__(self, noun: str, base: type[Kind], package: str, own: type[Own] | None = None) -> None:
+        self.noun, self.base, self.package, self.own = noun, base, package, own
 
     @functools.cached_property
     def members(self) -> dict[str, type[Kind]]:
@@ -61,7 +88,9 @@ class Family(Generic[Kind]):
         return dict(sorted(members.items()))
 
     def parse(self, spec: Any) -> Kind:
-        """Return the object that a text names. An object is returned as it is."""
+        """Return the object that a text names. One of ours is returned as it is, and a user's own is wrapped."""
+        if self.own and self._is_own(spec, self.own):
+            return self._wrap(spec, self.own)
         if isinstance(spec, self.base):
             return spec
         if not isinstance(spec, str):
@@ -71,6 +100,23 @@ class Family(Generic[Kind]):
         if member is None:
             raise unknown(self.noun, name, self.members)
         return member(**_read_parameters(member, parameters))
+
+    def _is_own(self, spec: Any, own: type[Own]) -> bool:
+        if isinstance(spec, Own):
+            return False
+        nameless = isinstance(spec, self.base) and not hasattr(spec, "name")
+        return nameless or hasattr(spec, "reset") or all(hasattr(spec, method) for method in own.methods)
+
+    def _wrap(self, spec: Any, own: type[Own]) -> Any:
+        if isinstance(spec, type):
+            raise InputError(f"a {self.noun} is an object, not a class: write {spec.__name__}()")
+        needed = ("reset", *own.methods)
+        if lacking := [method for method in needed if not callable(getattr(spec, method, None))]:
+            raise InputError(
+                f"a {self.noun} of your own needs the methods {', '.join(needed)}, "
+                f"and {type(spec).__name__} lacks {' and '.join(lacking)}"
+            )
+        return own(template=spec)
 
 
 _hints: Any = functools.cache(typing.get_type_hints)

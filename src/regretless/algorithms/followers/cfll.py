@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
 from regretless.algorithms.followers.pewr import chase_length, expected_bounds, named_selector
-from regretless.algorithms.selectors import reveal
+from regretless.algorithms.selectors import Selector, reveal
 from regretless.core.random import Stream
 from regretless.core.state import Floats, Ints
 
@@ -25,7 +25,7 @@ class CFLL(Follower):
     source = "Dworkin, Kearns and Nevmyvaka (2014)"
     waits = True
 
-    selector: str = "fll"
+    selector: str | Selector = "fll"
     eta: float | None = None
 
     def __post_init__(self) -> None:

@@ -35,7 +35,7 @@ class PEWR(Follower):
     guarantee = "expected regret grows as √T, with the lion in a fixed region"
     source = "Dworkin, Kearns and Nevmyvaka (2014)"
 
-    selector: str = "hedge"
+    selector: str | Selector = "hedge"
     pursuit: str | Pursuit = "lion"
     eta: float | None = None
 
@@ -54,8 +54,9 @@ class PEWR(Follower):
         return expected_bounds(selection + hindsight.unlearnt, chases)
 
 
-def named_selector(name: str, eta: float | None) -> Selector:
-    return SELECTORS.parse(name if eta is None else f"{name}:eta={eta}")
+def named_selector(spec: str | Selector, eta: float | None) -> Selector:
+    selector = SELECTORS.parse(spec)
+    return selector if eta is None else selector.at_rate(eta)
 
 
 def expected_bounds(selection: float, chases: float | None) -> dict[str, Any]:

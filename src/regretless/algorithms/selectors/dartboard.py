@@ -21,7 +21,22 @@ class Board(NamedTuple):
 
 @dataclass(frozen=True)
 class Dartboard(FixedRate):
-    """Exponential weights, redrawn only when the leader falls short."""
+    """Exponential weights, redrawn only when the leader falls short.
+
+    After payoffs u, the leader l stays with probability exp(−η(max u − u(l))). Otherwise one is drawn from
+    w ∝ exp(ηU), for total payoffs U. In expectation, regret is at most ln k/η + (η/8)ΣB² and switches at most
+    ηΣB, for k experts and a spread B of each u.
+
+    Args:
+        eta: The learning rate η, in units of 1/payoff. By default it restarts by the doubling trick.
+
+    >>> import regretless as rl
+    >>> print(rl.PEWR(selector=rl.Dartboard(eta=0.1)))
+    pewr:selector=dartboard:eta=0.1
+
+    Reference: Geulen, Vöcking and Winkler, "Regret minimization for online buffering problems using the
+    weighted majority algorithm" (2010).
+    """
 
     name = "dartboard"
     guarantee = "regret ≤ ln k/η + (η/8)ΣB² and switches ≤ ηΣB, in expectation"

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from regretless.algorithms.selectors.base import UNDRAWN, Selector, extremes, reveal
+from regretless.algorithms.selectors.base import UNDRAWN, Rated, extremes, reveal
 from regretless.core.compiled import generic
 from regretless.core.random import Stream
 from regretless.core.state import Floats, Ints, cell
@@ -27,7 +27,7 @@ class Epochs(NamedTuple):
 
 
 @dataclass(frozen=True)
-class FixedRate(Selector):
+class FixedRate(Rated):
     def rule(self, experts: int, source: Stream) -> Any:
         raise NotImplementedError
 

@@ -18,7 +18,21 @@ class Grid(NamedTuple):
 
 @dataclass(frozen=True)
 class FLL(FixedRate):
-    """The paper's Follow the Lazy Leader, on a random grid."""
+    """The paper's Follow the Lazy Leader, on a random grid.
+
+    It draws p from [0, 1/η)ᵏ once, and leads with the highest pᵢ + ⌈η(Uᵢ − pᵢ)⌉/η, for total payoffs U.
+    In expectation, regret is at most (k − 1)/(2(k + 1)η) + (η/2)ΣB‖u‖₁ and switches at most ηΣ‖u‖₁,
+    for k experts whose payoffs u in a round have the spread B.
+
+    Args:
+        eta: The learning rate η, in units of 1/payoff. By default it restarts by the doubling trick.
+
+    >>> import regretless as rl
+    >>> print(rl.PEWR(selector=rl.FLL(eta=0.1)))
+    pewr:selector=fll:eta=0.1
+
+    Reference: Kalai and Vempala, "Efficient algorithms for online decision problems" (2005).
+    """
 
     name = "fll"
     guarantee = "regret ≤ (k−1)/(2(k+1)η) + (η/2)ΣB‖u‖₁ and switches ≤ ηΣ‖u‖₁, in expectation"

@@ -19,7 +19,21 @@ class Laplace(NamedTuple):
 
 @dataclass(frozen=True)
 class FLLStar(FixedRate):
-    """Follow the Lazy Leader with Laplace noise, whose regret grows as ln k."""
+    """Follow the Lazy Leader with Laplace noise, whose regret grows as ln k.
+
+    The highest Uᵢ + zᵢ leads, for total payoffs U and Laplace noise z of scale 1/η. After payoffs u, z becomes
+    z − u with probability min(1, exp(−η(‖z − u‖₁ − ‖z‖₁))), and otherwise −z. In expectation, regret is at most
+    (1 + ln(k/2))/η + (η/4)ΣB² and switches at most (η/2)Σ‖u‖₂, for k experts and a spread B of each u.
+
+    Args:
+        eta: The learning rate η, in units of 1/payoff. By default it restarts by the doubling trick.
+
+    >>> import regretless as rl
+    >>> print(rl.PEWR(selector=rl.FLLStar(eta=0.1)))
+    pewr:selector=fll-star:eta=0.1
+
+    Reference: Kalai and Vempala, "Efficient algorithms for online decision problems" (2005).
+    """
 
     name = "fll-star"
     guarantee = "regret ≤ (1 + ln(k/2))/η + (η/4)ΣB² and switches ≤ (η/2)Σ‖u‖₂, in expectation"

@@ -12,7 +12,7 @@ import numpy as np
 from regretless.algorithms.rules import Rule, update
 from regretless.algorithms.rules.adahedge import AdaHedge
 from regretless.algorithms.rules.ewa import EWA
-from regretless.algorithms.selectors.base import UNDRAWN, Selector, draw, extremes, reveal
+from regretless.algorithms.selectors.base import UNDRAWN, Rated, draw, extremes, reveal
 from regretless.core.random import Stream, uniform
 from regretless.core.state import Floats, Ints, cell
 
@@ -29,8 +29,22 @@ class Coupling(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Hedge(Selector):
-    """Exponential weights with the fewest switches; tunes itself without eta."""
+class Hedge(Rated):
+    """Exponential weights with the fewest switches; tunes itself without eta.
+
+    The weights are w ∝ exp(ηU), for total payoffs U. When they become w′, the leader l stays with probability
+    min(1, w′(l)/w(l)), and is otherwise drawn in proportion to (w′ − w)₊. In expectation, regret is at most
+    ln k/η + (η/8)ΣB² and switches at most (η/4)ΣB, for k experts and a spread B of each round's payoffs.
+
+    Args:
+        eta: The learning rate η, in units of 1/payoff. By default it is tuned as AdaHedge's is.
+
+    >>> import regretless as rl
+    >>> print(rl.PEWR(selector=rl.Hedge(eta=0.1)))
+    pewr:selector=hedge:eta=0.1
+
+    Reference: de Rooij, van Erven, Grünwald and Koolen, "Follow the leader if you can, hedge if you must" (2014).
+    """
 
     name = "hedge"
     guarantee = "regret ≤ ln k/η + (η/8)ΣB² and switches ≤ (η/4)ΣB, in expectation; regret ≤ 2Δ self-tuned"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.selectors.base import UNDRAWN, Selector, extremes, reveal
+from regretless.algorithms.selectors.base import UNDRAWN, Rated, extremes, reveal
 from regretless.core.compiled import jitable
 from regretless.core.random import Stream, uniform
 from regretless.core.state import Floats, Ints, cell
@@ -27,8 +27,21 @@ class Walk(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RandomWalk(Selector):
-    """The leader under random-walk noise; 1/eta is the range of a round's payoffs."""
+class RandomWalk(Rated):
+    """The leader under random-walk noise; 1/eta is the range of a round's payoffs.
+
+    Each expert's total payoff gains ±1/(2η) a round, at random, and the highest leads. In expectation, switches
+    are at most 4√(2T ln k) + 8 ln T + 8 for k experts and T rounds, and regret at most 2/η times that.
+
+    Args:
+        eta: One over the widest spread of a round's payoffs. By default a wider round restarts the walk.
+
+    >>> import regretless as rl
+    >>> print(rl.PEWR(selector=rl.RandomWalk(eta=0.1)))
+    pewr:selector=random-walk:eta=0.1
+
+    Reference: Devroye, Lugosi and Neu, "Prediction by random-walk perturbation" (2013).
+    """
 
     name = "random-walk"
     guarantee = "switches ≤ 4√(2T ln k) + 8 ln T + 8 and regret ≤ 2/η times that, in expectation"
