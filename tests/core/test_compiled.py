@@ -1,54 +1,112 @@
-"""The cache on disk, seen from real processes that run a copy of the package."""
-
-import os
-import shutil
-import subprocess
-import sys
+import re
 from pathlib import Path
+from types import ModuleType
 from typing import NamedTuple
 
+import numba
 import pytest
 
 import regretless
 from regretless.core.compiled import generic
+from regretless.core.fingerprint import fingerprint
 
-STEP = "from regretless.core.compiled import jitable\n@jitable\ndef step():\n    return {}\n"
-LOOP = """
-from regretless.algorithms.step import step
-from regretless.core.compiled import kernel
+SOURCE = """
+import enum
+from typing import NamedTuple
+import numpy as np
+from regretless.core.compiled import generic, jitable, kernel
+
+RATE, TABLE, PAIR, UNUSED = 0.5, np.arange(2000.0), (1, 2), 7
+other.LIMIT = 9
+
+class Slot(enum.IntEnum):
+    FIRST = 0
+
+class Inner(NamedTuple):
+    x: float
+    y: float
+
+class Made(NamedTuple):
+    z: float = 1.5
+
+class Absent(NamedTuple):
+    x: float
+
+@generic
+def step(state): ...
+
+@step.register(Inner, reorder=False)
+def _inner(state):
+    return state.x * RATE + step(Made()) + step(None)
+
+@step.register(Made)
+def _made(state):
+    return state.z + 11
+
+@step.register(type(None))
+def _none(state):
+    return 12
+
+@step.register(Absent)
+def _absent(state):
+    return 13
+
+def scaled(factor):
+    return jitable(lambda x: x * factor)
+
+scale = scaled(14)
+
+@jitable(inline=True)
+def deep(x, shift=15):
+    def within():
+        return TABLE[Slot.FIRST]
+    return scale(x) + within() + PAIR[1] + other.LIMIT + shift
+
 @kernel
-def loop():
-    return step()
+def callee(x):
+    return deep(x) - 16
+
+@kernel
+def loop(state):
+    return step(state[0]) + callee(1.0)
 """
-RUN = "from regretless.algorithms.loop import loop; print(loop(), sum(loop.stats.cache_hits.values()))"
 
 
-@pytest.fixture
-def package(tmp_path):
-    copy = tmp_path / "regretless"
-    shutil.copytree(Path(regretless.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    (copy / "algorithms/step.py").write_text(STEP.format(1))
-    (copy / "algorithms/loop.py").write_text(LOOP)
-    return copy
+def digest(source):
+    module = {"__name__": __name__, "other": ModuleType("other")}
+    exec(source, module)
+    return fingerprint(module["loop"], numba.typeof((module["Inner"](1.0, 2.0), 3)))
 
 
-def run(package, **changes):
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | changes
-    command = [sys.executable, "-B", "-c", RUN]
-    return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("0.5", "0.25"),
+        ("np.arange(2000.0)", "np.arange(2000.0) + (np.arange(2000) == 1000)"),
+        ("(1, 2)", "(1, 2.0)"),
+        ("LIMIT = 9", "LIMIT = 10"),
+        ("FIRST = 0", "FIRST = 1"),
+        ("x: float\n    y: float", "y: float\n    x: float"),
+        ("1.5", "2.5"),
+        ("reorder=False", "reorder=True"),
+        ("inline=True", "inline=False"),
+        ("+ 11", "- 11"),
+        *((str(number), "99") for number in (12, 14, 15, 16)),
+    ],
+)
+def test_whatever_a_kernel_reads_is_in_its_fingerprint(old, new):
+    assert old in SOURCE and digest(SOURCE.replace(old, new)) != digest(SOURCE)
 
 
-def test_a_kernel_is_cached_until_a_step_in_another_file_changes(package):
-    assert [run(package), run(package)] == [["1", "0"], ["1", "1"]]
-    (package / "algorithms/step.py").write_text(STEP.format(2))
-    assert run(package) == ["2", "0"]
+def test_what_it_cannot_reach_is_not():
+    assert digest("\n# A comment.\n" + SOURCE.replace(", 7", ", 8").replace("13", "99")) == digest(SOURCE)
 
 
-def test_it_runs_where_nothing_can_be_written(package):
-    # A file in a folder's place stops even the superuser, whom permissions do not.
-    blocked = package / "algorithms/__pycache__"
-    blocked.touch()
-    assert run(package, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ["1", "0"]
+def test_only_the_policy_imports_numba():
+    """A step that was compiled by other means would be missing from its kernels' fingerprints."""
+    files = Path(regretless.__file__).parent.rglob("*.py")
+    users = {file.stem for file in files if re.search(rb"(import|from) numba", file.read_bytes())}
+    assert users == {"compiled", "linking", "cache", "fingerprint"}
 
 
 def test_two_states_of_one_name_are_refused():

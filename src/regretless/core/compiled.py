@@ -5,25 +5,15 @@ Steps stay callable, and debuggable, as Python. A `kernel` compiles the steps th
 combination of state types, and keeps the result on disk.
 """
 
-import contextlib
 import functools
-import hashlib
-import logging
-import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core import event
 from numba.extending import intrinsic, overload, register_jitable
 
+from regretless.core.cache import KernelCache
 from regretless.core.linking import AsPart
-
-log = logging.getLogger("regretless")
-
-# A file holds compiled code, or a constant of it, only if it has one of these marks.
-_COMPILED = re.compile(rb"core\.compiled import|\.register\(|\(IntEnum\)")
 
 
 def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
@@ -36,6 +26,11 @@ def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
     }
 
 
+def _mark(function: Any, *choices: Any) -> None:
+    """Have a function's code, and these choices of how to compile it, go into its kernels' fingerprints."""
+    function.compiled_with = (*getattr(function, "compiled_with", ()), *choices)
+
+
 def jitable(
     function: Any = None, *, allocates: bool = False, reorder: bool = False, inline: bool = True
 ) -> Any:
@@ -44,8 +39,12 @@ def jitable(
     `allocates` lets it make arrays, `reorder` lets its sums run in vector lanes, and `inline=False`
     keeps a long or rare path out of its caller's loop.
     """
-    decorate = register_jitable(forceinline=inline, pipeline_class=AsPart, **_options(allocates, reorder))
-    return decorate(function) if function else decorate
+    if function is None:
+        return functools.partial(jitable, allocates=allocates, reorder=reorder, inline=inline)
+    _mark(function, "jitable", allocates, reorder, inline)
+    return register_jitable(forceinline=inline, pipeline_class=AsPart, **_options(allocates, reorder))(
+        function
+    )
 
 
 def generic(declaration: Callable[..., Any]) -> Any:
@@ -56,6 +55,7 @@ def generic(declaration: Callable[..., Any]) -> Any:
     """
     dispatch = functools.singledispatch(declaration)
     names: dict[str, type] = {}
+    ways: dict[type, Any] = {}
 
     @functools.wraps(declaration)
     def step(state: Any, *arguments: Any) -> Any:
@@ -74,11 +74,13 @@ def generic(declaration: Callable[..., Any]) -> Any:
                 matches = state == numba.none if kind is type(None) else _class_of(state) is kind
                 return way if matches else None
 
+            _mark(way)
+            ways[kind] = (*ways.get(kind, ()), way, allocates, reorder)
             return dispatch.register(kind, way)
 
         return add
 
-    step.register = register  # type: ignore[attr-defined]
+    vars(step).update(register=register, compiled_ways=ways)
     return step
 
 
@@ -113,14 +115,12 @@ def kernel(
     """
     if function is None:
         return functools.partial(kernel, allocates=allocates, reorder=reorder, inline=inline)
-    # Numba notices a change to the kernel's own file only. The name of the cache covers its callees.
-    function.__qualname__ += f"_{_source_digest()}"
+    _mark(function, "kernel", allocates, reorder, inline)
     compiled = numba.njit(function, nogil=True, forceinline=inline, **_options(allocates, reorder))
     if compiled is function:  # NUMBA_DISABLE_JIT is set, for debugging.
         function.py_func = function
         return function
-    with contextlib.suppress(RuntimeError):  # No folder is writable, so each process compiles.
-        compiled.enable_caching()
+    compiled._cache = KernelCache(function)
     return compiled
 
 
@@ -129,25 +129,3 @@ def bound(loop: Any, *arguments: Any) -> functools.partial[Any]:
     if hasattr(loop, "compile"):
         loop = loop.compile(tuple(map(numba.typeof, arguments)))
     return functools.partial(loop, *arguments)
-
-
-@functools.cache
-def _source_digest() -> str:
-    package = Path(__file__).parents[1]
-    sources = (file.read_bytes() for file in sorted(package.rglob("*.py")))
-    compiled = (source for source in sources if _COMPILED.search(source))
-    return hashlib.sha256(b"".join(compiled)).hexdigest()[:12]
-
-
-class _Announcer(event.Listener):
-    """Explains the wait when a kernel is not in the cache."""
-
-    def on_start(self, started: event.Event) -> None:
-        if started.data["dispatcher"].py_func.__qualname__.endswith(_source_digest()):
-            log.info("Compiling for this kind of run. It takes some seconds, once.")
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Announcer())
