@@ -8,7 +8,7 @@ from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import kernel
 from regretless.jobs.follow.settings import Terms, open_desk
-from regretless.limits.norms import is_inside, pace
+from regretless.limits.norms import is_inside, open_limits, pace
 from regretless.limits.projection import nearest
 
 
@@ -25,6 +25,9 @@ def cone_solver(terms, limits, x):
     low, high = np.maximum(limits.low, x - reach), np.minimum(limits.high, x + reach)
     linear = [(z - size, 0 * x), (-z - size, 0 * x), (z[free], high[free]), (-z[free], -low[free])]
     linear.append((price[None] @ size, [terms.max_gross or 1e8]))
+    members = np.vstack([np.ones(n), limits.group == np.arange(len(limits.max_group))[:, None]])
+    nets = np.minimum(np.r_[limits.max_net, limits.max_group], 1e8)
+    linear += [(sign * (members * price) @ z, nets) for sign in (1, -1)]
     by_asset = bool(terms.max_asset_trade)
     balls = [(np.vstack([-tau * by_asset, root]), np.r_[0 if by_asset else terms.max_vol, 0 * x])]
     for limit, scale in ((terms.max_trade, np.ones(n)), (terms.max_trade_value, price)):
@@ -55,6 +58,16 @@ def random_case(seed, **speeds):
     chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
     terms = Terms(max_vol=np.sqrt(x @ covariance @ x) / excess, **speeds, **chosen).checked(pd.RangeIndex(n))
     limits = open_desk(terms, n, [Style.TARGET], 1, Patience(30), False, False).limits
+    if seed % 2:
+        groups = rng.integers(-1, 3, n)
+        nets = open_limits(price, limits.lot, groups)
+        nets.max_net[:], nets.max_group[:] = (
+            rng.choice([0, 3000, np.inf]),
+            rng.choice([0, 5000, np.inf], groups.max() + 1),
+        )
+        limits = limits._replace(
+            **{name: getattr(nets, name) for name in ("max_net", "max_group", "group", "group_scratch")}
+        )
     limits.price[:], limits.covariance[:], limits.free[:] = price, covariance, True
     limits.free[0] = rng.random() < 0.7 or not limits.low[0] <= x[0] <= limits.high[0]
     best = np.zeros(n)
@@ -78,7 +91,7 @@ def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
 @pytest.mark.parametrize("limit", [1, 30])
 def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit):
     cases = [
-        case for seed in range(200) if (case := random_case(seed, max_asset_trade=limit))[-1] is not None
+        case for seed in range(300) if (case := random_case(seed, max_asset_trade=limit))[-1] is not None
     ]
     assert len(cases) > 40
     for terms, limits, best, rows, least in cases:

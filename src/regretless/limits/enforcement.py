@@ -1,7 +1,7 @@
 """How a target becomes a legal position, for the strategies and the book alike.
 
-Clip it to the position caps, scale it toward zero into the risk and gross limits, then take the longest legal
-step toward it. The usual row needs no more than that.
+Clip it to the position caps, cut its heavier side to the group and net limits, scale it toward zero into the
+risk and gross limits, then take the longest legal step toward it. The usual row needs no more than that.
 """
 
 import math
@@ -11,7 +11,8 @@ from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import generic, jitable
 from regretless.core.state import Floats
 from regretless.limits.lots import round_goal, round_step
-from regretless.limits.norms import INSIDE, LEGAL, Limits, is_inside, load, pace, variance
+from regretless.limits.nets import balance
+from regretless.limits.norms import INSIDE, LEGAL, Limits, has_nets, is_inside, load, pace, variance
 from regretless.limits.projection import nearest
 
 # What happened to a target, as bits.
@@ -35,7 +36,7 @@ def fill_risk_limit(limits: Limits, target: Floats) -> float:
     for j in range(len(target)):
         target[j] = target[j] if limits.open[j] else 0.0
     risk = variance(limits.covariance, target)
-    if risk <= 0:
+    if risk * limits.per_variance[0] <= 0:
         return UNMEASURED
     scale = 1 / math.sqrt(risk * limits.per_variance[0])
     for j in range(len(target)):
@@ -62,13 +63,25 @@ def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: 
         if capped != target[j]:
             target[j], risk = capped, UNMEASURED
             outcome |= CLIPPED if limits.open[j] else 0
-    used = load(limits, target, variance(limits.covariance, target) if risk == UNMEASURED else risk)
+    if has_nets(limits) and _balance_from_flat(limits, target):
+        risk, outcome = UNMEASURED, outcome | CLIPPED
+    if risk == UNMEASURED and limits.per_variance[0] > 0:
+        risk = variance(limits.covariance, target)
+    used = load(limits, target, risk)
     if used > INSIDE:
         outcome |= CLIPPED
         scale = 1 / math.sqrt(used)
         for j in range(len(target)):
             target[j] *= scale
     return outcome | _approach(sizes, limits, position, target)
+
+
+@jitable
+def _balance_from_flat(limits: Limits, target: Floats) -> bool:
+    flat = limits.scratch[0]
+    for j in range(len(flat)):
+        flat[j] = 0.0
+    return balance(limits, flat, target)
 
 
 @generic
@@ -125,6 +138,8 @@ def _keep_inside(limits: Limits, position: Floats, goal: Floats, step: Floats, b
         if is_inside(limits, step):
             return SLOWED
     # Only an asset that cannot trade puts the goal outside. Stop at the boundary, by bisection.
+    if has_nets(limits) and balance(limits, base, step) and is_inside(limits, step):
+        return SLOWED
     middle = limits.scratch[0]
     copy(step, middle)
     pull_back(base, middle, 0.5)

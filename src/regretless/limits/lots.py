@@ -10,12 +10,19 @@ from regretless.core.state import Floats
 from regretless.limits.norms import (
     INSIDE,
     LEGAL,
+    LEVEL,
+    NET,
+    WHOLE,
     Limits,
+    add_column,
     beyond_caps,
     gross,
+    has_nets,
     is_inside,
     load,
     multiply,
+    net_excess,
+    own_variance,
     variance,
 )
 
@@ -30,7 +37,11 @@ def round_goal(limits: Limits, goal: Floats) -> None:
     copy(goal, exact)
     while True:
         for j in range(len(goal)):
-            goal[j] = np.rint((1 - shrink) * exact[j] / limits.lot[j]) * limits.lot[j] + 0.0  # No −0.
+            lot = limits.lot[j]
+            least, most = np.ceil(limits.low[j] * LEGAL / lot), np.floor(limits.high[j] * LEGAL / lot)
+            goal[j] = min(max(np.rint((1 - shrink) * exact[j] / lot), least), most) * lot + 0.0  # No −0.
+        if has_nets(limits):
+            _level_nets(limits, goal, exact, goal, math.nan, math.nan)
         if shrink == 1 or is_inside(limits, goal):
             return
         shrink = min(1.0, shrink + min(max(shrink, 0.002), 0.05))
@@ -53,6 +64,8 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
                 more_shares, more_value = _grown(limits, j, position[j], step[j], after, shares, value)
                 if _affordable(limits, more_shares, more_value):
                     step[j], shares, value = after, more_shares, more_value
+    if has_nets(limits):
+        _level_nets(limits, position, exact, step, shares, value)
     breach = _breach(limits, step)
     if breach <= INSIDE:
         return True
@@ -76,7 +89,46 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
 @jitable(inline=False)
 def _breach(limits: Limits, point: Floats) -> float:
     """Return how far outside a point is: INSIDE, if it is not."""
-    return max(INSIDE, load(limits, point, variance(limits.covariance, point))) + _lots_beyond(limits, point)
+    beyond = _lots_beyond(limits, point)
+    if has_nets(limits):
+        beyond += net_excess(limits, point) / gross(limits.price, limits.lot)
+    return max(INSIDE, load(limits, point, variance(limits.covariance, point))) + beyond
+
+
+@jitable(inline=False)
+def _level_nets(
+    limits: Limits, position: Floats, exact: Floats, point: Floats, shares: float, value: float
+) -> None:
+    """Mend the nets that rounding broke, lot by lot: first where that strays least from `exact` for what it mends.
+
+    `shares` and `value` are the squared sizes of the trade from `position`: NaN for a goal, which is no trade.
+    """
+    for _ in range(2 * len(point) + 16):
+        if net_excess(limits, point) == 0:
+            return
+        least, chosen, outcome = math.inf, -1, (0.0, 0.0, 0.0)
+        for choice in range(2 * len(point)):
+            j, start = choice // 2, math.nan if math.isnan(shares) else position[choice // 2]
+            after = _next_lot(limits, j, start, point[j], (choice % 2 - 0.5) * math.inf)
+            mended = -_net_growth(limits, j, after - point[j])
+            if mended > ROUNDING * limits.lot[j] * limits.price[j] and not beyond_caps(limits, j, after):
+                cost = limits.price[j] ** 2 * ((after - exact[j]) ** 2 - (point[j] - exact[j]) ** 2) / mended
+                more_shares, more_value = _grown(limits, j, start, point[j], after, shares, value)
+                if cost < least and (math.isnan(shares) or _affordable(limits, more_shares, more_value)):
+                    least, chosen, outcome = cost, j, (after, more_shares, more_value)
+        if chosen < 0:
+            return
+        point[chosen], shares, value = outcome
+
+
+@jitable
+def _net_growth(limits: Limits, j: int, shares: float) -> float:
+    """Return how much further past the net and group limits the tallied position is, with more of asset j."""
+    table, growth = limits.group_scratch, 0.0
+    for g in (limits.group[j], WHOLE):
+        growth += max(0.0, abs(table[NET, g] + shares * limits.price[j]) - table[LEVEL, g])
+        growth -= max(0.0, abs(table[NET, g]) - table[LEVEL, g])
+    return growth
 
 
 @jitable
@@ -107,8 +159,8 @@ def _next_lot(limits: Limits, j: int, start: float, now: float, goal: float) -> 
     """Return asset j's next whole lot toward the goal, if it is not there and its own trade limit allows."""
     sign, lot = math.copysign(1.0, goal - now), limits.lot[j]
     after = sign * (np.floor(sign * now / lot + ROUNDING) + 1) * lot + 0.0
-    stays = abs(goal - now) < ROUNDING * lot or (after - start) ** 2 * limits.per_asset_trade[j] > LEGAL
-    return now if stays else after
+    stays = abs(goal - now) < ROUNDING * lot or not limits.free[j]
+    return now if stays or (after - start) ** 2 * limits.per_asset_trade[j] > LEGAL else after
 
 
 @jitable
@@ -146,8 +198,10 @@ def _add_safest_lots(
     risk, exposure, beyond = dot(point, slope), gross(limits.price, point), _lots_beyond(limits, point)
     for j in range(len(point)):
         _offer(limits, j, position[j], point[j], goal[j])
+    per_net = 1 / gross(limits.price, limits.lot) if has_nets(limits) else 0.0
     for _ in range(2 * len(point) + 16):
         breach = max(INSIDE, risk * limits.per_variance[0], exposure**2 * limits.per_gross[0]) + beyond
+        breach += net_excess(limits, point) * per_net if per_net else 0.0
         if breach <= least and shares > 0:
             least = breach
             copy(point, best)
@@ -156,6 +210,7 @@ def _add_safest_lots(
             new_risk = risk + 2 * (after[j] - point[j]) * slope[j] + bend[j]
             new_exposure = exposure + limits.price[j] * (abs(after[j]) - abs(point[j]))
             score = max(new_risk * limits.per_variance[0], new_exposure**2 * limits.per_gross[0]) - relief[j]
+            score += _net_growth(limits, j, after[j] - point[j]) * per_net if per_net else 0.0
             if score < safest:
                 more_shares, more_value = _grown(limits, j, position[j], point[j], after[j], shares, value)
                 if _affordable(limits, more_shares, more_value):
@@ -167,8 +222,7 @@ def _add_safest_lots(
         shares, value, risk, exposure = outcome
         beyond = beyond - relief[chosen] if beyond - relief[chosen] > 1e-12 else 0.0
         change, point[chosen] = after[chosen] - point[chosen], after[chosen]
-        for j in range(len(point)):
-            slope[j] += change * limits.covariance[chosen, j]
+        add_column(limits.covariance, chosen, change, slope)
         _offer(limits, chosen, position[chosen], point[chosen], goal[chosen])
     return least
 
@@ -178,5 +232,5 @@ def _offer(limits: Limits, j: int, start: float, now: float, goal: float) -> Non
     """Note asset j's next lot, its own variance, and the lots beyond a cap that it removes: −∞ if there is none."""
     after = limits.scratch[NEXT, j] = _next_lot(limits, j, start, now, goal)
     relief = (beyond_caps(limits, j, now) - beyond_caps(limits, j, after)) / limits.lot[j]
-    limits.scratch[BEND, j] = (after - now) ** 2 * limits.covariance[j, j]
+    limits.scratch[BEND, j] = (after - now) ** 2 * own_variance(limits.covariance, j)
     limits.scratch[RELIEF, j] = relief if after != now else -math.inf

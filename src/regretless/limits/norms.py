@@ -9,7 +9,10 @@ from regretless.core.state import Flags, Floats, Ints, cell
 
 INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
 LEGAL = 1 + 2e-12  # The same for a trade's pace.
+NEUTRAL = 1e-10  # A net may pass its limit by this share of the gross, for rounding.
 SCRATCH_ROWS = 10
+NET, LEVEL = range(2)  # Rows of `limits.group_scratch`.
+WHOLE = -2  # Its column for all the assets. The last is for those in no group.
 
 
 class Limits(NamedTuple):
@@ -22,23 +25,24 @@ class Limits(NamedTuple):
     per_gross: Floats
     per_trade: Floats
     per_trade_value: Floats
-    per_asset_trade: Floats
+    per_asset_trade: Floats  # ∞ if the asset cannot trade. `assess` then takes it out of `free`.
     max_net: Floats  # Of the money long less short; ∞ if there is no limit.
     max_group: Floats  # The same in each group.
     group: Ints  # Each asset's, or −1.
     low: Floats
     high: Floats
     lot: Floats  # Zeros, if there are no lots.
-    covariance: Floats  # Of one row's P&L per share.
+    covariance: Floats  # Of one row's P&L per share. It has no rows if risk is not measured.
     price: Floats  # The market's own array.
     open: Flags  # Listed, and past its warm-up.
     free: Flags  # Open, and priced on this row.
     all_free: Flags
     steady: Flags  # The region has never moved or been left, so a step between its points needs no check.
     scratch: Floats  # Rows for the rare paths.
+    group_scratch: Floats
 
 
-def open_limits(price: Floats, lot: Floats, group: Ints) -> Limits:
+def open_limits(price: Floats, lot: Floats, group: Ints, measures: bool = True) -> Limits:
     """Return limits that bind nothing yet, on the market whose prices are `price`."""
     assets = len(price)
     return Limits(
@@ -53,18 +57,21 @@ def open_limits(price: Floats, lot: Floats, group: Ints) -> Limits:
         low=np.full(assets, -np.inf),
         high=np.full(assets, np.inf),
         lot=lot,
-        covariance=np.zeros((assets, assets)),
+        covariance=np.zeros((assets * measures, assets)),
         price=price,
         open=np.zeros(assets, np.bool_),
         free=np.zeros(assets, np.bool_),
         all_free=cell(False),
         steady=cell(False),
         scratch=np.zeros((SCRATCH_ROWS, assets)),
+        group_scratch=np.zeros((8, group.max() + 3)),
     )
 
 
 @jitable
 def variance(covariance: Floats, position: Floats) -> float:
+    if len(covariance) == 0:
+        return 0.0
     if len(position) == 2:
         x, y = position[0], position[1]
         return x * x * covariance[0, 0] + 2 * x * y * covariance[1, 0] + y * y * covariance[1, 1]
@@ -90,9 +97,21 @@ def _variance(covariance: Floats, x: Floats) -> float:
 def multiply(covariance: Floats, position: Floats, product: Floats) -> None:
     for i in range(len(position)):
         row = 0.0
-        for j in range(len(position)):
+        for j in range(len(covariance)):
             row += covariance[i, j] * position[j]
         product[i] = row
+
+
+@jitable
+def own_variance(covariance: Floats, asset: int) -> float:
+    return covariance[asset, asset] if len(covariance) else 0.0
+
+
+@jitable
+def add_column(covariance: Floats, asset: int, shares: float, product: Floats) -> None:
+    """Keep `product` equal to covariance·position, as the position gains shares of one asset."""
+    for j in range(len(covariance)):
+        product[j] += shares * covariance[asset, j]
 
 
 @jitable(reorder=True)
@@ -118,11 +137,48 @@ def beyond_caps(limits: Limits, asset: int, shares: float) -> float:
 
 
 @jitable
+def has_nets(limits: Limits) -> bool:
+    return limits.max_net[0] < np.inf or len(limits.max_group) > 0
+
+
+@jitable(inline=False)
+def tally(limits: Limits, position: Floats) -> None:
+    """Note the net money of each group and of the whole, and the most that each may be.
+
+    Whole lots cannot net to exactly nothing, so with lots a limit of 0 stands for half of the dearest lot.
+    """
+    table, groups = limits.group_scratch, len(limits.max_group)
+    for g in range(groups + 2):
+        table[NET, g] = table[LEVEL, g] = 0.0
+    for j in range(len(position)):
+        g, half = limits.group[j], limits.lot[j] * limits.price[j] * limits.open[j] / 2
+        table[NET, g] += limits.price[j] * position[j]
+        table[LEVEL, g] = max(table[LEVEL, g], half)
+    for g in range(-1, groups):
+        table[NET, WHOLE] += table[NET, g]
+        table[LEVEL, WHOLE] = max(table[LEVEL, WHOLE], table[LEVEL, g])
+        table[LEVEL, g] = np.inf if g < 0 else limits.max_group[g] or table[LEVEL, g]
+    table[LEVEL, WHOLE] = limits.max_net[0] or table[LEVEL, WHOLE]
+
+
+@jitable(inline=False)
+def net_excess(limits: Limits, position: Floats) -> float:
+    """Return the money by which a position passes the net and group limits, and leave its tally."""
+    tally(limits, position)
+    table, excess = limits.group_scratch, 0.0
+    for g in range(table.shape[1]):
+        excess += max(0.0, abs(table[NET, g]) - table[LEVEL, g])
+    return excess if excess > NEUTRAL * gross(limits.price, position) else 0.0
+
+
+@jitable
 def is_inside(limits: Limits, position: Floats) -> bool:
     beyond = 0.0
     for j in range(len(position)):
         beyond += beyond_caps(limits, j, position[j])
-    return beyond == 0 and load(limits, position, variance(limits.covariance, position)) <= INSIDE
+    if beyond > 0 or (has_nets(limits) and net_excess(limits, position) > 0):
+        return False
+    return load(limits, position, variance(limits.covariance, position)) <= INSIDE
 
 
 @jitable(reorder=True)
@@ -133,5 +189,5 @@ def pace(limits: Limits, before: Floats, after: Floats) -> float:
         size = (after[j] - before[j]) ** 2
         shares += size
         value += size * limits.price[j] ** 2
-        single = max(single, size * limits.per_asset_trade[j])
+        single = max(single, size * limits.per_asset_trade[j] if size > 0 else 0.0)
     return max(shares * limits.per_trade[0], value * limits.per_trade_value[0], single)

@@ -6,7 +6,7 @@ Three loops nest, and none factorises a matrix:
   diagonal metric W. With a single limit its first pass is exact.
 - The nearest point in W minimises ‖z − x‖²_W + μ·variance(z), for the μ at which the variance meets its limit.
   1/volatility is nearly linear in μ (Moré and Sorensen), so a guarded secant finds it in a few passes.
-- For each μ, projected gradient steps of Barzilai and Borwein's length minimise over the caps and gross limit.
+- For each μ, projected gradient steps of Barzilai and Borwein's length minimise over the other limits.
   They are scaled by the problem's diagonal, without which unequal prices take hundreds of steps.
 
 Limits on each asset's trade narrow the caps to a box about the position.
@@ -17,10 +17,11 @@ import math
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
-from regretless.limits.norms import Limits, multiply, pace
+from regretless.limits.norms import Limits, multiply, own_variance, pace
+from regretless.limits.polytope import HIGH, LOW, confine
 
 # Rows of `limits.scratch`.
-METRIC, DIAGONAL, LOW, HIGH, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(10)
+METRIC, DIAGONAL, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(2, 10)
 PRECISION = 1e-3  # Of the distance, relative to itself.
 
 
@@ -33,8 +34,9 @@ def nearest(limits: Limits, position: Floats, best: Floats) -> float:
     horizon = math.inf if limits.per_trade[0] > 0 or limits.per_trade_value[0] > 0 else 1.0
     while True:
         for j in range(len(position)):
-            reach = horizon / math.sqrt(limits.per_asset_trade[j]) if limits.per_asset_trade[j] else math.inf
-            reach = reach if limits.free[j] else 0.0
+            reach = math.inf if limits.free[j] else 0.0
+            if limits.free[j] and limits.per_asset_trade[j]:
+                reach = horizon / math.sqrt(limits.per_asset_trade[j])
             limits.scratch[LOW, j] = min(max(limits.low[j], position[j] - reach), position[j] + reach)
             limits.scratch[HIGH, j] = min(max(limits.high[j], position[j] - reach), position[j] + reach)
         lengths, used = max(_nearest_in_box(limits, position, best), 1.0), pace(limits, position, best)
@@ -57,7 +59,8 @@ def _nearest_in_box(limits: Limits, position: Floats, best: Floats) -> float:
                 balance * limits.per_trade[0]
                 + (1 - balance) * limits.per_trade_value[0] * limits.price[j] ** 2
             )
-            metric[j] = (weight or limits.covariance[j, j]) if limits.free[j] else 1.0
+            weight = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
+            metric[j] = weight if limits.free[j] else 1.0
         _project(limits, metric, position, found)
         shares = value = 0.0
         for j in range(len(position)):
@@ -78,7 +81,7 @@ def _nearest_in_box(limits: Limits, position: Floats, best: Floats) -> float:
 @jitable
 def _project(limits: Limits, metric: Floats, origin: Floats, found: Floats) -> None:
     point, slope = limits.scratch[POINT], limits.scratch[SLOPE]
-    _confine(limits, metric, origin, point)
+    confine(limits, metric, origin, point)
     multiply(limits.covariance, point, slope)
     copy(point, found)
     room = 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))  # At least 1 is inside.
@@ -117,11 +120,11 @@ def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: F
     trial, move, turn = limits.scratch[TRIAL], limits.scratch[MOVE], limits.scratch[TURN]
     diagonal, length, level = limits.scratch[DIAGONAL], 1.0, 0.0
     for j in range(len(point)):
-        diagonal[j] = metric[j] + mu * limits.covariance[j, j]
+        diagonal[j] = metric[j] + mu * own_variance(limits.covariance, j)
     for _ in range(300):
         for j in range(len(point)):
             trial[j] = point[j] - length * (metric[j] * (point[j] - origin[j]) + mu * slope[j]) / diagonal[j]
-        _confine(limits, diagonal, trial, move)
+        confine(limits, diagonal, trial, move)
         size = curve = distance = fall = 0.0
         for j in range(len(point)):
             move[j] -= point[j]
@@ -140,25 +143,3 @@ def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: F
             point[j] += fraction * move[j]
             slope[j] += fraction * turn[j]
         length = size / curve
-
-
-@jitable(inline=False)
-def _confine(limits: Limits, metric: Floats, trial: Floats, point: Floats) -> None:
-    """Project onto the caps and the gross limit: shrink each holding by ν·price/metric, for the least ν."""
-    allowed = 1 / math.sqrt(limits.per_gross[0]) if limits.per_gross[0] > 0 else math.inf
-    nu, low, high = 0.0, 0.0, math.inf
-    for _ in range(100):
-        gross = steepness = enough = 0.0
-        for j in range(len(trial)):
-            rate = limits.price[j] / metric[j]
-            shrunk = math.copysign(max(0.0, abs(trial[j]) - nu * rate), trial[j])
-            point[j] = min(max(shrunk, limits.scratch[LOW, j]), limits.scratch[HIGH, j])
-            steepness += limits.price[j] * rate if point[j] == shrunk != 0 and limits.free[j] else 0.0
-            enough = max(enough, abs(trial[j]) / rate if limits.free[j] else 0.0)
-            gross += limits.price[j] * abs(point[j])
-        excess = gross - allowed
-        if (nu == 0 and excess <= 0) or abs(excess) <= 1e-13 * allowed or (excess > 0 and nu >= enough):
-            break
-        low, high = (nu, high) if excess > 0 else (low, nu)
-        newton = nu + excess / steepness if steepness > 0 else math.inf
-        nu = newton if low < newton < high else min((low + high) / 2, enough)

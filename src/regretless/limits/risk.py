@@ -18,6 +18,8 @@ from regretless.limits.norms import Limits
 
 
 class Risk(NamedTuple):
+    measures: bool
+    points: bool
     rolling: bool
     shrinks: bool
     warmup: int
@@ -30,18 +32,42 @@ class Risk(NamedTuple):
     scratch: Floats
 
 
-def start_risk(assets: int, rolling: bool, warmup: int, half_life: float, given: Floats | None) -> Risk:
-    """Start an estimate. A given covariance of returns stands for the warm-up, and if fixed is not shrunk."""
+def start_risk(
+    assets: int,
+    rolling: bool,
+    warmup: int,
+    half_life: float,
+    given: Floats | None,
+    points: bool = False,
+    measures: bool = True,
+) -> Risk:
+    """Start an estimate. A given covariance of returns stands for the warm-up, and if fixed is not shrunk.
+
+    With `points`, differences of prices take the place of returns. Without `measures`, only the warm-up is counted.
+    """
     decay = 0.5 ** (1 / half_life) if rolling else 1.0
     seen, weight = np.zeros(assets, np.int64), np.zeros(assets)
-    moments, lifetime = np.zeros((assets, assets)), np.zeros((2, assets))
-    if given is not None:
+    moments, lifetime = np.zeros((assets * measures, assets)), np.zeros((2, assets))
+    if given is not None and measures:
         weight[:] = 1 + 1 / (1 - decay) if rolling else 2
         moments[:] = given * (weight[0] - 1)
         lifetime[:] = np.diag(given) * weight, weight
-        warmup = 0
+    warmup = warmup if given is None else 0
     shrinks = rolling or given is None
-    return Risk(rolling, shrinks, warmup, decay, cell(0), seen, moments, weight, lifetime, np.zeros(assets))
+    return Risk(
+        measures,
+        points,
+        rolling,
+        shrinks,
+        warmup,
+        decay,
+        cell(0),
+        seen,
+        moments,
+        weight,
+        lifetime,
+        np.zeros(assets),
+    )
 
 
 @jitable
@@ -49,15 +75,15 @@ def assess(risk: Risk, limits: Limits, previous: Floats, tradable: Flags, listed
     """Take in a row: bring the covariance up to date, and open the assets that may now be held."""
     row = risk.rows[0]
     risk.rows[0] += 1
-    if risk.rolling or row < risk.warmup:
+    if risk.measures and (risk.rolling or row < risk.warmup):
         _learn(risk, limits.price, previous, tradable, listed)
-    if risk.rolling or row == risk.warmup:
+    if risk.measures and (risk.rolling or row == risk.warmup):
         _price(risk, limits.price, listed, limits.covariance)
     all_free = True
     for j in range(len(limits.price)):
-        warm = risk.seen[j] > risk.warmup if risk.rolling else row >= risk.warmup
-        limits.open[j] = warm & listed[j] & (limits.covariance[j, j] > 0)
-        limits.free[j] = limits.open[j] & tradable[j]
+        warm = risk.seen[j] > risk.warmup if risk.rolling and risk.measures else row >= risk.warmup
+        limits.open[j] = warm & listed[j] & (not risk.measures or limits.covariance[j, j] > 0)
+        limits.free[j] = limits.open[j] & tradable[j] & (limits.per_asset_trade[j] < math.inf)
         all_free &= limits.free[j]
     limits.all_free[0] = all_free
     if row >= risk.warmup and not all_free:
@@ -69,7 +95,9 @@ def _learn(risk: Risk, price: Floats, previous: Floats, tradable: Flags, listed:
     returns = risk.scratch
     for j in range(len(price)):
         counts = tradable[j] and risk.seen[j] > 0
-        returns[j] = price[j] / previous[j] - 1 if counts else 0.0
+        returns[j] = (
+            0.0 if not counts else price[j] - previous[j] if risk.points else price[j] / previous[j] - 1
+        )
         risk.weight[j] = risk.decay * risk.weight[j] + counts
         risk.lifetime[0, j] += returns[j] ** 2
         risk.lifetime[1, j] += counts
@@ -86,12 +114,12 @@ def _price(risk: Risk, price: Floats, listed: Flags, covariance: Floats) -> None
     for j in range(len(price)):
         # One less than the weight, as in a sample variance; a long gap decays the weight past that.
         weight = max(risk.weight[j] - 1, risk.weight[j] / 2)
-        scale[j] = price[j] / math.sqrt(weight) if weight > 1e-100 else 0.0
+        scale[j] = (1.0 if risk.points else price[j]) / math.sqrt(weight) if weight > 1e-100 else 0.0
         assets += listed[j]
     for i in range(len(price)):
         own = scale[i]
         for j in range(len(price)):
             covariance[i, j] = risk.moments[i, j] * (own * scale[j])
         if risk.shrinks and risk.lifetime[1, i] > 0:
-            long_run = price[i] ** 2 * risk.lifetime[0, i] / risk.lifetime[1, i]
+            long_run = (1.0 if risk.points else price[i]) ** 2 * risk.lifetime[0, i] / risk.lifetime[1, i]
             covariance[i, i] += assets / (assets + 1 + 2 * risk.weight[i]) * max(covariance[i, i], long_run)

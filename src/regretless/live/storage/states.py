@@ -20,7 +20,7 @@ def arrays_of(run: FollowRun | AllocateRun) -> dict[str, Array]:
 
 def _is_stored(path: str, leaf: Any) -> bool:
     """An array named `scratch` carries nothing from row to row, so a release is free to reshape it."""
-    return isinstance(leaf, np.ndarray) and not path.endswith((".scratch", ".missed", *_FROM_SETTINGS))
+    return isinstance(leaf, np.ndarray) and not path.endswith(("scratch", ".missed", *_FROM_SETTINGS))
 
 
 def restore(run: FollowRun | AllocateRun, arrays: Mapping[str, Array]) -> None:
