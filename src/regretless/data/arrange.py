@@ -28,6 +28,7 @@ class Table:
     local_days: bool = False  # The times stand for whole days, in a zone of their own.
     date_order: str | None = None  # Whether the day or the month was written first.
     long: bool = False  # It had a row for each number, so an asset with none goes unnamed.
+    order: Ints | None = None  # Each row's place in the source, if sorting moved any.
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.values, self.index, self.labels, copy=False)
@@ -39,7 +40,7 @@ def sort_rows(table: Table) -> Table:
         return table
     newest_first = table.index.is_monotonic_decreasing
     order = np.arange(len(table.index))[::-1] if newest_first else table.index.argsort(kind="stable")
-    return replace(table, values=table.values[order], index=table.index[order])
+    return replace(table, values=table.values[order], index=table.index[order], order=order)
 
 
 def merge(table: Table, rows: Sequence[int] | Ints, codes: Ints | None = None) -> Table:

@@ -46,6 +46,8 @@ def read_table(
 
 def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, stem: Any = None) -> Table:
     """Read one source. `check` sees its numbers before they are rearranged, so that it can name a cell."""
+    if isinstance(source, Sheet):
+        return _from_sheet(source, wanted, check)
     if is_path(source):
         return _from_sheet(file_sheet(source, wanted.encoding), wanted, check)
     frame = as_frame(source, name)
