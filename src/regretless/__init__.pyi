@@ -66,3 +66,4 @@ from .jobs.follow.learner import FollowLearner as FollowLearner
 from .jobs.forecast.api import forecast as forecast
 from .jobs.play.api import play as play
 from .jobs.study.api import study as study
+from .output.result import Result as Result

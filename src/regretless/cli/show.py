@@ -49,7 +49,7 @@ def show(
 
 
 def _print_csv(prices: "Prices") -> None:
-    from regretless.output.files import stream_csv
+    from regretless.output.tables import stream_csv
 
     stream_csv(prices.frame().rename(columns=terminal.plain).rename_axis(None), sys.stdout.buffer)
     for note in prices.notes:
