@@ -43,9 +43,13 @@ def regretless(
 
 
 def main() -> None:
+    terminal.spell_out_symbols()
     terminal.show_notices()
     try:
         app(prog_name="regretless")
     except (InputError, OSError) as error:
         terminal.complain(str(error))
+        sys.exit(1)
+    except MemoryError as error:
+        terminal.complain(f"out of memory: use fewer rows or assets, or allow more memory. {error}".strip())
         sys.exit(1)

@@ -1,10 +1,14 @@
 """Printing. Users' text goes through `plain`, so it is never read as markup or as a control code."""
 
+import codecs
+import io
 import json
 import logging
+import re
 import shutil
 import sys
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +16,27 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
+
+_SYMBOLS = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "×": "x", "·": "*", "‖": "|", "²": "^2"}
+_SYMBOLS |= {"√": "sqrt ", "∞": "inf", "±": "+/-", "…": "...", "₁": "_1", "₂": "_2"}
+
+
+def spell_out_symbols() -> None:
+    """Let any text be printed in any encoding. On Windows, output that is redirected is in one such as cp1252."""
+
+    def spell(error: Any) -> tuple[str, int]:
+        return "".join(map(_spelled, error.object[error.start : error.end])), error.end
+
+    codecs.register_error("regretless", spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="regretless")
+
+
+def _spelled(symbol: str) -> str:
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(symbol, "")):
+        return greek[2].lower() if greek[1] == "SMALL" else greek[2].title()
+    return _SYMBOLS.get(symbol) or symbol.encode("ascii", "backslashreplace").decode()
 
 
 def plain(text: object) -> str:
