@@ -3,6 +3,7 @@ from .algorithms.followers.blend import Blend as Blend
 from .algorithms.followers.cfll import CFLL as CFLL
 from .algorithms.followers.pewr import PEWR as PEWR
 from .algorithms.followers.shrunk_blend import ShrunkBlend as ShrunkBlend
+from .algorithms.graphs import Graph as Graph
 from .algorithms.losses import Loss as Loss
 from .algorithms.portfolios.anticor import Anticor as Anticor
 from .algorithms.portfolios.anticor import AnticorMixture as AnticorMixture
@@ -45,6 +46,7 @@ from .algorithms.selectors.fll import FLL as FLL
 from .algorithms.selectors.fll_star import FLLStar as FLLStar
 from .algorithms.selectors.hedge import Hedge as Hedge
 from .algorithms.selectors.random_walk import RandomWalk as RandomWalk
+from .algorithms.spaces import Space as Space
 from .algorithms.strategies.foresight import Directional as Directional
 from .algorithms.strategies.foresight import Relative as Relative
 from .algorithms.strategies.signals import Flat as Flat
@@ -54,6 +56,8 @@ from .algorithms.strategies.signals import Momentum as Momentum
 from .algorithms.strategies.signals import PairSpread as PairSpread
 from .checks.followers import check_follower as check_follower
 from .checks.portfolios import check_portfolio as check_portfolio
+from .checks.rules import check_rule as check_rule
+from .checks.selectors import check_selector as check_selector
 from .core.errors import InputError as InputError
 from .data.reading import read_prices as read_prices
 from .data.sample import sample_prices as sample_prices
@@ -64,6 +68,8 @@ from .jobs.book import Book as Book
 from .jobs.follow.api import follow as follow
 from .jobs.follow.learner import FollowLearner as FollowLearner
 from .jobs.forecast.api import forecast as forecast
+from .jobs.play.api import Game as Game
 from .jobs.play.api import play as play
+from .jobs.play.result import PlayResult as PlayResult
 from .jobs.study.api import study as study
 from .output.result import Result as Result

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regretless.algorithms.spaces import Space
 from regretless.core.errors import InputError, positive, whole
 from regretless.core.state import Floats
 
@@ -13,10 +14,32 @@ SLACK = 1e-9  # Relative: a point on the boundary is inside, whatever its roundi
 
 
 class Region:
-    """A convex set. For one of your own, subclass this and write `contains`."""
+    """A convex set of points, for `rl.play` and `rl.Game`. `a & b` is the points in both.
 
+    For one of your own, subclass this and write `contains`. For a set that is not convex, see `rl.Space`.
+
+    Attributes:
+        convex: Set it to True to vouch that the region is convex, which no test of points can prove. Without
+            that there is no bound on regret, and the follower's moves are probed for walls.
+        diameter: At least the longest distance between two points, if you know one.
+        dim: The number of coordinates, if it is fixed.
+
+    >>> class Diamond(Region):
+    ...     convex = True
+    ...     def contains(self, point):
+    ...         return np.abs(point).sum() <= 1
+    >>> (Diamond() & Box([0, 0], [1, 1])).contains(np.array([0.5, -0.2]))
+    False
+    """
+
+    convex: bool = False
+    diameter: float = math.inf
     dim: int | None = None
-    diameter: float = math.inf  # Any upper bound will do.
+
+    def __init_subclass__(cls) -> None:
+        # A new `contains`, such as a ball's with a hole in it, does not inherit its parent's word.
+        if "contains" in vars(cls) and "convex" not in vars(cls):
+            cls.convex = False
 
     def contains(self, point: Floats) -> Any:
         """Say whether a point is in the region."""
@@ -39,11 +62,21 @@ def as_region(region: Any) -> Region:
     """Take any object that has `contains`."""
     if isinstance(region, Region):
         return region
-    if not hasattr(region, "contains"):
-        raise InputError("region must be a region such as rl.Ball(1, 2), or have a method contains(point)")
-    wrapped = Region()
-    wrapped.contains, wrapped.diameter = region.contains, getattr(region, "diameter", math.inf)  # type: ignore[method-assign]
-    return wrapped
+    if not isinstance(region, Space) and hasattr(region, "contains"):
+        return _Wrapped(region)
+    raise InputError(
+        "region must be a region such as rl.Ball(1, 2), an rl.Graph(edges), an rl.Space, or have a method "
+        "contains(point). Only regions can be intersected"
+    )
+
+
+class _Wrapped(Region):
+    def __init__(self, region: Any) -> None:
+        self.region, self.diameter = region, getattr(region, "diameter", math.inf)
+        self.convex = getattr(region, "convex", False) is True
+
+    def contains(self, point: Floats) -> Any:
+        return self.region.contains(point)
 
 
 class _Vectorised(Region):
@@ -54,7 +87,17 @@ class _Vectorised(Region):
 
 
 class Ellipsoid(_Vectorised):
-    """The points with xᵀ·matrix·x ≤ limit."""
+    """The points with xᵀ·matrix·x ≤ limit.
+
+    Args:
+        matrix: Symmetric and positive definite, such as a covariance.
+        limit: A positive number, such as the most variance.
+
+    >>> Ellipsoid([[4, 0], [0, 1]], limit=1).diameter
+    2.0
+    """
+
+    convex = True
 
     def __init__(self, matrix: ArrayLike, limit: float) -> None:
         self.matrix, self.limit = _finite("matrix", matrix, 2), positive("limit", limit)
@@ -69,7 +112,17 @@ class Ellipsoid(_Vectorised):
 
 
 class Ball(Ellipsoid):
-    """The points within `radius` of the origin."""
+    """The points within `radius` of the origin.
+
+    Args:
+        radius: A positive length.
+        dim: The number of coordinates.
+
+    >>> print(Ball(1, dim=2).contains(np.array([0.6, 0.8])))
+    True
+    """
+
+    convex = True
 
     def __init__(self, radius: float, dim: int) -> None:
         self.limit, self.dim = positive("radius", radius) ** 2, whole("dim", dim, 1)
@@ -80,7 +133,17 @@ class Ball(Ellipsoid):
 
 
 class Box(_Vectorised):
-    """The points with low ≤ x ≤ high in every coordinate. A side may be infinite."""
+    """The points with low ≤ x ≤ high in every coordinate.
+
+    Args:
+        low: The least value of each coordinate, or one for all. It may be −∞.
+        high: The greatest, likewise.
+
+    >>> Box([0, 0], [3, 4]).diameter
+    5.0
+    """
+
+    convex = True
 
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
         try:
@@ -101,7 +164,18 @@ class Box(_Vectorised):
 
 
 class Polytope(_Vectorised):
-    """The points with A·x ≤ b."""
+    """The points with A·x ≤ b.
+
+    Args:
+        A: A row for each face, and a column for each coordinate.
+        b: A number for each face.
+
+    >>> triangle = Polytope([[1, 1], [-1, 0], [0, -1]], [1, 0, 0])
+    >>> print(triangle.contains(np.array([0.5, 0.6])))
+    False
+    """
+
+    convex = True
 
     def __init__(self, A: ArrayLike, b: ArrayLike) -> None:
         self.A, self.b = _finite("A", A, 2), _finite("b", b, 1)
@@ -120,7 +194,7 @@ class Intersection(Region):
     def __init__(self, first: Region, second: Region) -> None:
         if first.dim and second.dim and first.dim != second.dim:
             raise InputError(f"regions of {first.dim} and {second.dim} dimensions cannot be intersected")
-        self.parts = first, second
+        self.parts, self.convex = (first, second), first.convex and second.convex
         self.dim, self.diameter = first.dim or second.dim, min(first.diameter, second.diameter)
 
     def contains(self, point: Floats) -> Any:
@@ -148,7 +222,10 @@ def least_eigenvalue(name: str, matrix: Floats) -> float:
 
 
 def _finite(name: str, values: ArrayLike, axes: int) -> Floats:
-    array = np.array(values, dtype=float)
+    try:
+        array = np.array(values, dtype=float)
+    except (TypeError, ValueError):
+        array = np.empty(0)
     if array.ndim != axes or not array.size or not np.isfinite(array).all():
         raise InputError(f"{name} must be a {'vector' if axes == 1 else 'matrix'} of finite numbers")
     return array

@@ -14,6 +14,7 @@ from regretless.output.report import amount, count, percent
 from regretless.output.thinning import means
 
 MOST_PANELS = 6
+OBLIVIOUS = "payoffs and experts that do not react to the follower"  # What a bound in expectation assumes.
 
 
 def verdict(summary: Mapping[str, Any], who: str, best: str) -> str:

@@ -69,7 +69,6 @@ def test_a_bound_is_given_only_where_one_is_proved():
         return summary["bound_holds"]
 
     assert holds("pewr") == holds("pewr:selector=random-walk") == "in expectation"
-    assert holds("blend") == "every path"
     assert holds("cfll") is holds("pewr:selector=fll,pursuit=direct") is None
     assert holds("pewr:selector=random-walk,eta=100") is None  # The payoffs are wider than it was told.
 

@@ -1,69 +1,105 @@
-"""`rl.play`: the general game, with any payoff of state and action."""
+"""`rl.play` and `rl.Game`: the general game, with any payoff of state and action."""
 
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
-
-from regretless.algorithms.followers import FOLLOWERS
-from regretless.algorithms.pursuit import TOLERANCE
-from regretless.algorithms.regions import Region, as_region
-from regretless.core.errors import InputError, positive, whole
-from regretless.core.random import stream
-from regretless.core.state import Floats
-from regretless.jobs.play.kernel import Payoff, play_rounds
+from regretless.algorithms.followers import FOLLOWERS, Follower
+from regretless.algorithms.regions import Region
+from regretless.algorithms.spaces import Space
+from regretless.core.errors import InputError
+from regretless.core.options import documents, validate
+from regretless.jobs.play.arenas import open_arena
+from regretless.jobs.play.options import GameOptions, PlayOptions
 from regretless.jobs.play.result import PlayResult
+from regretless.jobs.play.run import Payoff, PlayRun
 
 
+@documents(PlayOptions)
 def play(
     paths: Any,
     payoff: Payoff,
-    region: Any,
-    max_step: float,
-    follower: Any = "pewr",
+    region: Region | Space | Any,
+    max_step: float | None = None,
+    follower: str | Follower = "pewr",
     seed: int = 0,
-    *,
-    out: str | Path | None = None,
+    **options: Unpack[PlayOptions],
 ) -> PlayResult:
-    """Follow the best of several experts through a convex region, moving at most `max_step` a round.
+    """Follow the best of several experts whose paths are known, with moves as short as theirs.
 
-    `paths` is an array (T + 1, experts, dim) of the experts' states, all starting at one point.
-    `payoff(t, state, action)` gets, for t in 1..T, the state after move t and that move.
-    `region` is a `rl.Region`, or any object with `contains(point)`.
+    In each round the follower sees the experts move, moves, and only then learns the payoffs.
+    For experts or payoffs that react to it, use `rl.Game`.
+
+    Args:
+        paths: The experts' states, all starting at one point: an array (T + 1, experts, dim), or on a graph
+            (T + 1, experts) of vertices.
+        payoff: A function `(t, state, action)`, called for t in 1..T with the state after move t: the
+            follower's first, then each expert's. The action is the change of state, or on a graph (from, to).
+        region: An `rl.Region` such as `rl.Ball(1, 2)`, an `rl.Graph` or an `rl.Space`.
+        max_step: The longest move. A graph takes none.
+        follower: A spec such as "pewr" or "blend", or an `rl.Follower`.
+        seed: The seed of the follower's draws.
+        {options}
+
+    >>> import regretless as rl
+    >>> paths = [[[0.0], [0.0]], [[-0.5], [0.5]], [[-1.0], [1.0]], [[-1.0], [1.0]]]
+    >>> result = play(paths, lambda t, state, action: state[0], rl.Box(-1, 1), max_step=0.5)
+    >>> result.summary()["strategies"]
+    {'0': -2.5, '1': 2.5}
     """
-    step, chosen, space = positive("max_step", max_step), FOLLOWERS.parse(follower), as_region(region)
-    if not callable(payoff):
-        raise InputError("payoff must be a function of (t, state, action)")
-    states = _checked_paths(paths, space, step)
-    chosen = chosen.sized(lambda: (space.diameter, space.radius(states[0, 0])))
-    state = chosen.start(states.shape[1], states.shape[2], step, stream(whole("seed", seed)))
-    game = play_rounds(state, chosen.waits, states, payoff, space, step)
-    # The follower keeps to the experts' hull, so the box around their paths bounds its chases too.
-    diameter = min(space.diameter, float(np.linalg.norm(np.ptp(states, axis=(0, 1)))))
-    result = PlayResult(chosen, state, game, states, space, diameter, step)
+    given = validate(PlayOptions, options, ["max_step", "follower", "seed"])
+    out, arena = given.pop("out", None), open_arena(region, max_step, FOLLOWERS.parse(follower))
+    states = arena.read("paths", paths, ("T + 1", "experts"))
+    if len(states) < 2:
+        raise InputError(f"paths must have the shape (T + 1, experts, ...), with T ≥ 1, not {states.shape}")
+    run = PlayRun(arena, arena.common_start(states[0]), states.shape[1], seed, given)
+    run.feed(states[1:], payoff)
+    result = PlayResult(run)
     if out is not None:
         result.write(out)
     return result
 
 
-def _checked_paths(paths: Any, region: Region, step: float) -> Floats:
-    try:
-        states = np.array(paths, dtype=float, order="C")
-    except (TypeError, ValueError) as error:
-        raise InputError(f"paths must be an array of numbers: {error}") from None
-    if states.ndim != 3 or len(states) < 2 or not states.size:
-        raise InputError(f"paths must have the shape (T + 1, experts, dim), with T ≥ 1, not {states.shape}")
-    if region.dim not in (None, states.shape[2]):
-        raise InputError(f"the paths have {states.shape[2]} dimensions, and the region has {region.dim}")
-    for t, expert in np.argwhere(~np.isfinite(states).all(axis=2)):
-        raise InputError(f"expert {expert} has a state that is not finite at step {t}")
-    for expert in np.flatnonzero(np.linalg.norm(states[0] - states[0, 0], axis=1) > TOLERANCE * step):
-        raise InputError(f"expert {expert} does not start where expert 0 does, at step 0")
-    lengths = np.linalg.norm(np.diff(states, axis=0, prepend=states[:1]), axis=2)
-    inside = region.contains_each(states.reshape(-1, states.shape[2])).reshape(lengths.shape)
-    too_long = lengths > step * (1 + TOLERANCE)
-    for t, expert in np.argwhere(too_long | ~inside):
-        if too_long[t, expert]:
-            raise InputError(f"expert {expert} moves {lengths[t, expert]:g} at step {t}, more than max_step")
-        raise InputError(f"expert {expert} is outside the region at step {t}")
-    return states
+@documents(GameOptions)
+class Game(PlayRun):
+    """The game of `rl.play`, stepped from your own loop, so that experts and payoffs can react to the follower.
+
+    Each round is a `move` and then an `observe`. A bound "in expectation" assumes that nothing reacts to the
+    follower: an opponent that does can push regret far above it.
+
+    Args:
+        region: An `rl.Region` such as `rl.Ball(1, 2)`, an `rl.Graph` or an `rl.Space`.
+        start: The point or vertex where the follower and every expert begin.
+        experts: How many there are.
+        max_step: The longest move. A graph takes none.
+        follower: A spec such as "pewr" or "blend", or an `rl.Follower`.
+        seed: The seed of the follower's draws.
+        {options}
+
+    >>> import regretless as rl
+    >>> game = Game(rl.Box(-1, 1), [0.0], experts=2, max_step=0.5)
+    >>> position = game.move([[-0.5], [0.5]])
+    >>> game.observe([-0.5, 0.5], own=position[0])
+    >>> game.summary()["best"]
+    '1'
+    """
+
+    def __init__(
+        self,
+        region: Region | Space | Any,
+        start: Any,
+        experts: int,
+        max_step: float | None = None,
+        follower: str | Follower = "pewr",
+        seed: int = 0,
+        **options: Unpack[GameOptions],
+    ) -> None:
+        given = validate(GameOptions, options, ["max_step", "follower", "seed"])
+        arena = open_arena(region, max_step, FOLLOWERS.parse(follower))
+        super().__init__(arena, arena.read("start", start, ()), experts, seed, given)
+
+    def result(self) -> PlayResult:
+        """Return the complete rounds so far, as `rl.play` would. The game can go on."""
+        return PlayResult(self)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the regret of the complete rounds so far, its two parts and its bound."""
+        return self.result().summary()

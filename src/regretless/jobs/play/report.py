@@ -2,75 +2,74 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from regretless.core.state import Floats
+from regretless.algorithms.graphs import Graph
+from regretless.jobs.play import pictures
+from regretless.jobs.play.figures import PlayFigures
 from regretless.output import drawing, pursuit
-from regretless.output.drawing import Figure
 from regretless.output.report import NO_PROMISE, Chart, Report, Table, amount, count, percent
-from regretless.output.thinning import extremes
-
-if TYPE_CHECKING:
-    from regretless.jobs.play.result import PlayResult
 
 
-def play_report(result: "PlayResult") -> Report:
-    summary, (steps, experts, dim) = result.summary(), result.paths.shape
-    totals = result.pnl.to_numpy()[-1, 1:]
-    names = {key: f"expert {key}" for key in result.pnl.columns[1:]}
+def play_report(game: PlayFigures) -> Report:
+    summary, experts, totals = game.summary(), game.paths.shape[1], game.pnl.to_numpy()[-1, 1:]
+    names = {key: f"expert {key}" for key in game.pnl.columns[1:]}
     shown, ranked = drawing.colours(names, totals), np.argsort(-totals, kind="stable")
-    led = np.bincount(result.leaders[1:], minlength=experts) / (steps - 1)
+    led = np.bincount(game.leaders[1:], minlength=experts) / max(1, game.rounds)
     rows = [[f"expert {i}", amount(totals[i]), percent(led[i])] for i in ranked]
-    where = "in the first two coordinates, " if dim > 2 else ""
+    if summary["bound"] is not None and summary["bound"] >= game.worst_regret:
+        basis = "the one that is proved is above all that a follower could lose in so few rounds"
+        summary |= {"bound": None, "bound_holds": None, "bound_basis": basis}
+    best = {f"expert {i}": game.paths[:, i] for i in ranked[: pursuit.MOST_PANELS - 1]}
+    where, paths = _paths(game, {"book": game.positions, **best}, shown, names)
     return Report(
-        title=f"A game of {count(steps - 1, 'round')} with {count(experts, 'expert')} "
-        f"in {count(dim, 'dimension')}, followed by {summary['follower']}",
-        verdict=pursuit.verdict(summary, "The book", f"expert {summary['best']}"),
+        title=f"A game of {count(game.rounds, 'round')} with {count(experts, 'expert')} {where}, "
+        f"followed by {summary['follower']}",
+        verdict=f"{pursuit.verdict(summary, 'The book', 'expert ' + summary['best'])} {_bound(summary)}",
         headlines={"Payoff": amount(summary["pnl"])} | pursuit.regret_headlines(summary),
         tables=[Table("Experts", ["Expert", "Payoff", "Rounds led"], rows)],
         charts={
             "pnl": Chart(
-                "Payoff against each expert",
-                "",
-                partial(pursuit.pnl, result.pnl, shown, names, "Total payoff"),
+                "Payoff against each expert", "", partial(pursuit.pnl, game.pnl, shown, names, "Total payoff")
             ),
             "leaders": Chart(
                 "Who led when",
                 pursuit.leaders_caption(summary),
-                partial(pursuit.leaders, result.pnl.index, result.leaders, result.chasing, shown, names),
+                partial(pursuit.leaders, game.pnl.index, game.leaders, game.chasing, shown, names),
             ),
-            "paths": Chart(
-                "Paths through the region",
-                f"The states {where}of the book and the best experts.",
-                partial(_paths, result, ranked) if dim > 1 else partial(_along_a_line, result, shown, names),
-            ),
+            "paths": paths,
         },
         notes=[NO_PROMISE],
     )
 
 
-def _along_a_line(result: "PlayResult", shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
-    states = result.pnl.copy()
-    states[:] = np.column_stack([result.positions, result.paths[:, :, 0]])
-    return pursuit.pnl(states, shown, names, "State")
+def _bound(summary: Mapping[str, Any]) -> str:
+    if summary["bound"] is None:
+        return f"There is no bound to show: {summary['bound_basis']}."
+    bound = f"Its bound, {summary['bound_holds']}, is {amount(summary['bound'])}."
+    return f"{bound} That assumes {summary['bound_assumes']}." if summary["bound_assumes"] else bound
 
 
-def _paths(result: "PlayResult", ranked: Any) -> Figure:
-    best = {f"expert {i}": result.paths[:, i] for i in ranked[: pursuit.MOST_PANELS - 1]}
-    panels = []
-    for name, path in {"book": result.positions, **best}.items():
-        rows = extremes(path[:, 0], path[:, 1], stretches=500)
-        panels.append((name, rows, path[rows, :2]))
-    edge = _edge(result.region, result.paths) if result.paths.shape[2] == 2 else None
-    return pursuit.paths(result.pnl.index, panels, "coordinate 0", "coordinate 1", edge)
-
-
-def _edge(region: Any, paths: Floats) -> Floats:
-    """Find the edge by bisection along rays from within. It is NaN where it lies far from every path."""
-    centre, rays = paths.mean(axis=(0, 1)), 5 * np.ptp(paths, axis=(0, 1)).max() * pursuit.circle()
-    inside = np.zeros((len(rays), 1))
-    for step in 0.5 ** np.arange(1, 16):
-        inside += step * region.contains_each(centre + (inside + step) * rays)[:, None]
-    return np.where(inside < 0.999, centre + inside * rays, np.nan)
+def _paths(
+    game: PlayFigures, walks: Mapping[str, Any], shown: Mapping[str, str], names: Mapping[str, str]
+) -> tuple[str, Chart]:
+    """Return the words for where the game was played, and the picture of it."""
+    if isinstance(graph := game.region, Graph):
+        size = len(graph.vertices)
+        caption = "The larger a vertex, the more rounds the book or the expert spent there."
+        if len(graph.links) > pictures.MOST_EDGES:
+            caption += f" {pictures.MOST_EDGES:,} of the {len(graph.links):,} edges are drawn."
+        chart = Chart("Time spent on the graph", caption, partial(pictures.on_graph, graph, walks))
+        return f"on a graph of {size:,} {'vertex' if size == 1 else 'vertices'}", chart
+    dim = game.paths.shape[2]
+    caption = (
+        f"The states {'in the first two coordinates, ' if dim > 2 else ''}of the book and the best experts."
+    )
+    draw = (
+        partial(pictures.in_plane, game, walks)
+        if dim > 1
+        else partial(pictures.along_a_line, game, shown, names)
+    )
+    return f"in {count(dim, 'dimension')}", Chart("Paths through the region", caption, draw)
