@@ -31,9 +31,7 @@ def check_selector(selector: str | Selector, seed: int = 0) -> None:
             )
     for best in range(EXPERTS):
         payoffs = 1 - clear_winner(best, seed)
-        led = [
-            _leaders(selector, payoffs, "a clear winner", seed, draw)[-100:] == best for draw in range(DRAWS)
-        ]
+        led = [_leaders(selector, payoffs, "a clear winner", seed, draw) == best for draw in range(DRAWS)]
         if np.mean(led) < 0.5:
             raise AssertionError(
                 f"the selector does not learn: expert {best} earns most in every round, and seldom leads"

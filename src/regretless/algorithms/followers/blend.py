@@ -52,6 +52,8 @@ class Blend(Follower):
 
     def bounds(self, state: Mixture, hindsight: Hindsight) -> dict[str, Any]:
         selection = RULES.parse(self.rule).certificate(state.rule) + hindsight.unlearnt
+        if selection == math.inf:
+            return {"bound": None, "bound_holds": None, "selection_bound": None}
         bound = selection + hindsight.pursuit_cost
         return {"bound": bound, "bound_holds": "every path", "selection_bound": selection}
 

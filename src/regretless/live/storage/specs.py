@@ -13,7 +13,7 @@ from regretless.algorithms.portfolios.mix import Mixture
 from regretless.algorithms.rules import RULES
 from regretless.algorithms.strategies import STRATEGIES
 from regretless.core.errors import InputError, unknown
-from regretless.core.specs import Family, Spec
+from regretless.core.specs import Family, Own, Spec
 from regretless.data import by_asset
 
 FAMILIES: dict[str, Family[Any]] = {
@@ -28,7 +28,7 @@ def describe(spec: Spec, assets: Any) -> dict[str, Any]:
     """Return a spec as plain data. Weights are given by label, for which `assets` is needed."""
     family = next((key for key, each in FAMILIES.items() if type(spec) in each.members.values()), None)
     if family is None:
-        raise _unstorable(str(spec) if isinstance(spec, Custom) else type(spec).__name__)
+        raise _unstorable(str(spec) if isinstance(spec, Custom | Own) else type(spec).__name__)
     given = {field.name: getattr(spec, field.name) for field in dataclasses.fields(spec)}
     if isinstance(spec, Mixture):
         given["of"] = spec.members()
