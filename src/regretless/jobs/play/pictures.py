@@ -31,7 +31,8 @@ def along_a_line(game: PlayFigures, shown: Mapping[str, str], names: Mapping[str
 def in_plane(game: PlayFigures, walks: Mapping[str, Floats]) -> Figure:
     thinned = []
     for name, path in walks.items():
-        rows = extremes(path[:, 0], path[:, 1], stretches=500)
+        moved = np.flatnonzero(np.diff(path, axis=0, prepend=np.nan).any(axis=1))
+        rows = moved[extremes(path[moved, 0], path[moved, 1], stretches=500)]
         thinned.append((name, rows, path[rows, :2]))
     edge = None
     if game.paths.shape[2] == 2:
