@@ -227,3 +227,42 @@ def test_pnl_is_summed_from_a_starting_row_of_zero():
     prices = load_prices(pd.DataFrame({"A": [-999, NAN, 4], "B": [NAN, 0, -2]}, DAYS), kind="pnl")
     np.testing.assert_equal(prices.values.T, [[0, -999, NAN, -995], [NAN, 0, 0, -2]])
     assert (prices.points, prices.index[0]) == (True, pd.Timestamp("2024-01-12"))
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [pa.timestamp("s"), pa.timestamp("ns", "UTC"), pa.date32(), pa.date64(), pa.string(), pa.large_string()],
+    ids=str,
+)
+def test_an_index_backed_by_arrow_has_its_dates(kind):
+    index = pd.Index(
+        pa.array(DAYS.date).cast(pa.string()).cast(pa.timestamp("s")).cast(kind), pd.ArrowDtype(kind)
+    )
+    for source in (FRAME.set_axis(index), FRAME["A"].set_axis(index), FRAME.set_axis(index).reset_index()):
+        prices = load_prices(source)
+        assert (prices.dated, prices.clock.tolist()) == (True, DAYS.as_unit("ns").asi8.tolist())
+
+
+@pytest.mark.parametrize(
+    "kind",
+    ["Float64", "Int32", "double[pyarrow]", "int64[pyarrow]", "string[pyarrow]", "Sparse[float]", "category"],
+)
+def test_columns_of_any_type_with_a_gap(kind):
+    gappy = FRAME.replace(11, NAN)
+    for source in (gappy.astype(kind), gappy.astype(kind).reset_index()):
+        np.testing.assert_equal(load_prices(source).values, gappy.to_numpy())
+
+
+def test_a_long_table_backed_by_arrow():
+    table = pa.table(LONG).cast(
+        pa.schema(
+            {
+                "date": pa.date32(),
+                "symbol": pa.dictionary(pa.int8(), pa.string()),
+                "price": pa.decimal128(9, 2),
+            }
+        )
+    )
+    frame = table.to_pandas(types_mapper=pd.ArrowDtype)
+    for source in (table, frame, frame.set_index("date")):
+        assert rl.read_prices(source).to_dict() == FRAME.to_dict()

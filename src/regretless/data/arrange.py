@@ -10,6 +10,7 @@ import pandas as pd
 from regretless.core.errors import InputError, unknown
 from regretless.core.state import Floats, Ints
 from regretless.data.cells.words import fold
+from regretless.data.days import day_starts, days_of, instants
 from regretless.data.sources.limits import check_shape
 
 
@@ -25,10 +26,15 @@ class Table:
     origins: list[str] = field(default_factory=list)  # How each source was understood.
 
     skipped: list[Any] = field(default_factory=list)  # Labels that were not asked for.
-    local_days: bool = False  # The times stand for whole days, in a zone of their own.
+    offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
     date_order: str | None = None  # Whether the day or the month was written first.
     long: bool = False  # It had a row for each number, so an asset with none goes unnamed.
     order: Ints | None = None  # Each row's place in the source, if sorting moved any.
+
+    @property
+    def local_days(self) -> bool:
+        """Whether the times stand for whole days."""
+        return days_of(self.index) is not None
 
     def frame(self) -> pd.DataFrame:
         return pd.DataFrame(self.values, self.index, self.labels, copy=False)
@@ -82,14 +88,17 @@ def join(tables: Sequence[Table]) -> Table:
     head = tables[0]
     if len(tables) == 1:
         return head
-    for table in tables[1:]:
-        check_same_clock(table.index, table.name, head.index, head.name)
-        if not (table.timed and head.timed) and (
-            table.timed or head.timed or len(table.index) != len(head.index)
-        ):
+    daily = all(table.local_days for table in tables)
+    if not daily and any(getattr(table.index, "tz", None) for table in tables):
+        head = replace(head, index=instants(head.index, head.offsets), offsets=None)
+    elif daily and len({str(table.index.tz) for table in tables}) > 1:
+        head = replace(head, index=days_of(head.index))
+    times = [on_clock(table, head.index, head.name, daily) for table in tables]
+    for table in tables:
+        if table.timed != head.timed or (not head.timed and len(table.index) != len(head.index)):
             raise InputError(f"{head.name} and {table.name} cannot be joined without a time in every row")
     zone = getattr(head.index, "tz", None)
-    times = [table.index.tz_convert(zone) if zone else table.index for table in tables]
+    times = [own.tz_convert(zone) if zone else own for own in times]
     # A file with none of the wanted assets adds no rows.
     used = (own for own, table in zip(times, tables, strict=True) if len(table.labels))
     index = times[0][:0].append(list(used)).unique().sort_values().rename(head.index.name)
@@ -103,21 +112,23 @@ def join(tables: Sequence[Table]) -> Table:
             where = f"{table.name} and an earlier file"
             raise _clash(where, table.labels[j], own[i], table.values[i, j], known[i, j])
         values[cells] = np.fmax(known, table.values)
-    notes = [note for table in tables for note in table.notes]
-    origins = [origin for table in tables for origin in table.origins]
-    return Table(
-        "the prices",
-        values,
-        index,
-        labels,
-        head.timed,
-        True,
-        notes,
-        origins,
-        [s for t in tables for s in t.skipped],
-        date_order=head.date_order if len({table.date_order for table in tables}) == 1 else None,
-        long=all(table.long for table in tables),
-    )
+    lists: Any = {
+        key: [each for t in tables for each in getattr(t, key)] for key in ("notes", "origins", "skipped")
+    }
+    order = head.date_order if len({table.date_order for table in tables}) == 1 else None
+    joined = Table("the prices", values, index, labels, head.timed, offsets=head.offsets, date_order=order)
+    return replace(joined, long=all(table.long for table in tables), **lists)
+
+
+def on_clock(table: Table, other: pd.Index, other_name: str, daily: bool) -> pd.Index:
+    """Return a table's times in a form that compares with `other`. `daily` says that those are whole days."""
+    times, zone = table.index, getattr(other, "tz", None)
+    if (daily or not zone) and (days := days_of(times)) is not None:
+        times = day_starts(days, zone)
+    elif zone:
+        times = instants(times, table.offsets)
+    check_same_clock(times, table.name, other, other_name)
+    return times
 
 
 def check_same_clock(index: pd.Index, name: str, other: pd.Index, other_name: str) -> None:

@@ -37,6 +37,7 @@ class Prices:
     date_order: str | None = None  # A book reads later rows by it.
     lender: pd.DataFrame | None = None  # While this lives, pandas copies before it writes to `values`.
     points: bool = False  # They are levels whose differences are P&L, and may be zero or negative.
+    offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
 
     @property
     def date_format(self) -> str | None:

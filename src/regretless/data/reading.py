@@ -54,8 +54,10 @@ def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
     if kind not in (None, *LEVELS):
         table = compound(table, points)
     wait = None if wait is None else whole("delist_after", wait)
-    said = table.notes, table.origins, table.date_order
-    return Prices(table.values, table.index, table.labels, wait, only(Written, reading), *said, points=points)
+    prices = Prices(table.values, table.index, table.labels, wait, only(Written, reading), table.notes)
+    return replace(
+        prices, origins=table.origins, date_order=table.date_order, points=points, offsets=table.offsets
+    )
 
 
 def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:

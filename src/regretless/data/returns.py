@@ -9,6 +9,7 @@ import pandas as pd
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, time_text
+from regretless.data.days import day_starts, days_of
 
 LEVELS = ("prices", "points")
 KINDS = (*LEVELS, "returns", "percent", "relatives", "pnl")
@@ -59,6 +60,8 @@ def compound(table: Table, points: bool = False) -> Table:
 def _with_start(index: pd.Index) -> pd.Index:
     """Add a time one usual step before the first."""
     top = index[:50]
+    if getattr(index, "tz", None) and (days := days_of(top)) is not None:
+        return index.insert(0, day_starts(_with_start(days)[:1], index.tz)[0])
     if index.dtype.kind == "O":
         return index.insert(0, "start")
     step: Any = (

@@ -145,7 +145,7 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         notes=[f"{sheet.name}: {note}" for note in sheet.notes],
         origins=[f"{sheet.name}: {shape.form}; {when}."],
         skipped=skipped,
-        local_days=timeline.local_days,
+        offsets=timeline.offsets,
         date_order=timeline.date_order,
         long=codes is not None,
     )

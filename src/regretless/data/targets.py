@@ -10,8 +10,9 @@ import pandas as pd
 from regretless.core.errors import InputError, unknown
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints
-from regretless.data.arrange import Table, check_same_clock, positions, time_text
+from regretless.data.arrange import Table, on_clock, positions, time_text
 from regretless.data.cells import words
+from regretless.data.days import day_starts, days_of, instants
 from regretless.data.holdings import by_asset
 from regretless.data.options import Written
 from regretless.data.prices import Prices
@@ -21,6 +22,7 @@ from regretless.data.tables import load_table
 
 # A strategy that ends longer than a holiday before the prices begin belongs to other prices.
 GRACE = pd.Timedelta(days=7)
+DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
 # What the column of a long table may be called.
 UNITS = {
     "shares": words.AMOUNTS,
@@ -127,7 +129,7 @@ def is_one_target(source: Any, assets: pd.Index) -> bool:
     if isinstance(source, Mapping):
         return all(map(np.isscalar, source.values()))
     if isinstance(source, pd.Series):
-        return source.index.dtype.kind == "O" and source.index.isin(assets).any()
+        return source.index.dtype.kind in "OU" and source.index.isin(assets).any()
     return is_array(source) and len(source) == len(assets) > 1 and np.isscalar(source[0])
 
 
@@ -149,8 +151,9 @@ def in_asset_order(table: Table, assets: pd.Index, unnamed: float = 0.0) -> Floa
 
 
 def first_rows(table: Table, prices: Prices) -> Ints:
-    times, index = table.index, prices.index
-    check_same_clock(times, table.name, index, "the prices")
+    has_zoned_hours = getattr(table.index, "tz", None) and not table.local_days
+    index = instants(prices.index, prices.offsets) if has_zoned_hours else prices.index
+    times = on_clock(table, index, "the prices", days_of(index) is not None)
     if index.dtype.kind == "O":
         rows = index.get_indexer(times)
         if rows.min() < 0 or (np.diff(rows) < 0).any():
@@ -169,20 +172,21 @@ def first_rows(table: Table, prices: Prices) -> Ints:
     return index.to_numpy().searchsorted(times.to_numpy())
 
 
-def _wait_for_day_end(table: Table, prices: pd.DatetimeIndex) -> bool:
-    """Say whether targets have dates alone, and prices have times of day."""
-    if table.local_days:
-        return len(prices) == 1 or (prices[1:] - prices[:-1]).min() < pd.Timedelta(hours=23)
-    return table.index.is_normalized and not prices.is_normalized
-
-
 def known_from(table: Table, prices: pd.DatetimeIndex, whole_days: bool = True) -> Ints:
     """Return when targets apply, in the prices' ticks. A whole day's may stand for anything up to its close.
 
     `whole_days` is False for a piece of a strategy that has had times of day before.
     """
-    times, unit = table.index, prices.unit
-    if whole_days and _wait_for_day_end(table, prices):
-        times = times + pd.DateOffset(days=1)
+    daily, unit = whole_days and days_of(prices) is not None, prices.unit
+    times = on_clock(table, prices, "the prices", daily)
+    if whole_days and not daily and table.local_days and not _are_midnights(prices, times[-1]):
+        ends = table.index.tz_localize(None) + DAY
+        times = on_clock(replace(table, index=day_starts(ends, table.index.tz)), prices, "the prices", daily)
     # Rounding up, lest a finer unit put a target on an earlier row.
     return (times.tz_convert("UTC") if times.tz else times).ceil(unit).as_unit(unit).asi8
+
+
+def _are_midnights(prices: pd.DatetimeIndex, midnight: pd.Timestamp) -> bool:
+    """Say whether daily prices start the days of another zone than their own, give or take summer time."""
+    is_daily = prices.tz and len(prices) > 1 and (prices[1:] - prices[:-1]).min() >= DAY - HOUR
+    return bool(is_daily) and (prices[-1] - midnight + HOUR) % DAY <= 2 * HOUR

@@ -16,14 +16,14 @@ from regretless.data.cells.times import order_shown, read_times
 from regretless.data.cells.words import COUNTERS, SYMBOLS, TIMES, names_time, word
 from regretless.data.sources.sheet import Sheet
 
-ZONED_MIDNIGHT = r"[ T]00:00(:00(\.0+)?)? ?[-+]"
+ZONED_MIDNIGHT = r"(?i)[ T_](?P<hour>0?[01]):00(?::00(?:\.0+)?)? ?(?:utc|gmt)?[-+z]"
 
 
 class Timeline(NamedTuple):
     times: pd.Index | None  # In the sheet's order.
     column: int | None
     free: list[int]  # The columns that neither hold times nor count rows.
-    local_days: bool = False  # The times are midnights where they were written, which UTC hides.
+    offsets: pd.Series | None = None
     date_order: str | None = None
 
 
@@ -41,11 +41,22 @@ def find_timeline(sheet: Sheet, date_format: str | None) -> Timeline:
         cells = pa.array(days, from_pandas=True)
     label = _label(sheet, column)
     free = [j for j in everything if j != column and not _is_bookkeeping(sheet, j, j in named)]
-    local_days = is_text(cells) and all(
-        pc.all(matches(part, ZONED_MIDNIGHT)).as_py() for part in (cells[:1], cells)
-    )
-    times = _read(sheet, column, cells, date_format).rename(label)
-    return Timeline(times, column, free, local_days, order_shown(cells, times))
+    times, offsets = _as_dates(cells, _read(sheet, column, cells, date_format))
+    return Timeline(times.rename(label), column, free, offsets, order_shown(cells, times))
+
+
+def _as_dates(cells: pa.Array, times: pd.Index) -> tuple[pd.Index, pd.Series | None]:
+    """Return local midnights, which UTC hides, as dates, with each date's offset."""
+    if not is_text(cells) or not re.search(ZONED_MIDNIGHT, str(cells[0])) or times.is_normalized:
+        return times, None
+    hours = pc.struct_field(pc.extract_regex(cells, ZONED_MIDNIGHT), "hour").cast(pa.int8())
+    if (
+        hours.null_count or pc.mean(hours).as_py() >= 0.5
+    ):  # A day on which clocks go forward may start at 01:00.
+        return times, None
+    midnights = times.tz_localize(None) - np.asarray(hours).astype("m8[h]")
+    days = midnights.ceil("D").where(np.asarray(matches(cells, r"\+[\d:]+\s*$")), midnights.floor("D"))
+    return days, pd.Series(days - midnights, days).groupby(level=0).last()
 
 
 def _label(sheet: Sheet, j: int) -> Any:

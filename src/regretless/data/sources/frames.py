@@ -20,14 +20,18 @@ def is_array(source: object) -> bool:
 
 
 def as_frame(source: Any, name: str) -> pd.DataFrame:
-    if isinstance(source, pd.DataFrame):
-        return source
-    if isinstance(source, pd.Series):
-        return source.to_frame()
+    frame = source if isinstance(source, pd.DataFrame) else _framed(source, name)
+    if hasattr(frame.index.dtype, "numpy_dtype"):  # Only Arrow's and the nullable types have one.
+        plain = pa.array(frame.index).to_pandas(date_as_object=False)
+        return frame.set_axis(pd.Index(plain, name=frame.index.name))
+    return frame
+
+
+def _framed(source: Any, name: str) -> pd.DataFrame:
     try:
         if is_array(source) and not isinstance(source, np.ndarray):
             np.shape(source)  # Refuses rows of unequal length, which pandas would pad.
-        if isinstance(source, Mapping | np.ndarray | list | tuple):
+        if isinstance(source, pd.Series | Mapping | np.ndarray | list | tuple):
             return pd.DataFrame(source, copy=False)
         if hasattr(source, "__arrow_c_stream__"):
             table = pa.table(source.to_frame() if hasattr(source, "to_frame") else source)
@@ -54,9 +58,10 @@ def frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:
 def _arrow(column: pd.Series | pd.Index) -> pa.Array:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = period_ends(pd.PeriodIndex(column))
-    elif isinstance(column.dtype, pd.CategoricalDtype):
+    elif isinstance(column.dtype, pd.CategoricalDtype | pd.SparseDtype):
         column = pd.Series(np.asarray(column))
     # Such cells may be of any type, so go by their text.
     if column.dtype == object or column.dtype.kind in "cm":
         return pa.array([str(cell) for cell in column], pa.string(), mask=np.asarray(pd.isna(column)))
-    return pa.array(column, from_pandas=True)
+    cells = pa.array(column, from_pandas=True)
+    return cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells

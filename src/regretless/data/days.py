@@ -1,0 +1,25 @@
+"""Times that stand for whole days. A daily bar stamped at midnight is that date, in whatever zone."""
+
+import pandas as pd
+
+
+def days_of(times: pd.Index) -> pd.DatetimeIndex | None:
+    """Return times as dates with no zone, if each is the start of its day."""
+    if not isinstance(times, pd.DatetimeIndex) or (len(times) > 2 and days_of(times[:2]) is None):
+        return None
+    clock = times.tz_localize(None)
+    days = clock.normalize()
+    # Where clocks go forward at midnight, that day starts at 01:00.
+    starts = (clock == days).all() or (times.tz and times.equals(day_starts(days, times.tz)))
+    return days if starts else None
+
+
+def day_starts(days: pd.DatetimeIndex, zone: object) -> pd.DatetimeIndex:
+    return days.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+
+
+def instants(times: pd.Index, offsets: pd.Series | None) -> pd.Index:
+    """Return dates that were written as midnights with offsets in UTC, and other times as they are."""
+    if offsets is None:
+        return times
+    return (times - offsets.reindex(times, method="nearest").to_numpy()).tz_localize("UTC")
