@@ -79,3 +79,12 @@ def test_hours_that_begin_at_midnight_are_not_dates(file):
 def test_returns_start_on_a_day_with_no_midnight():
     returns = zoned(PLAIN["2023-04-29":] / 1e4, "Africa/Cairo")
     assert rl.read_prices(returns, kind="returns").index[0] == pd.Timestamp("2023-04-28 01:00+03:00")
+
+
+@pytest.mark.parametrize("zone", ["Europe/London", "Africa/Cairo"])
+def test_a_book_goes_on_with_the_same_days_in_any_form(zone, given, file, tmp_path):
+    prices = zoned(PLAIN, zone)
+    rl.allocate(given(prices[:10]), "crp", save=tmp_path / "book")
+    book = rl.Book.open(tmp_path / "book")
+    pieces = [file(prices[:70].to_csv()), prices[60:100], PLAIN[90:]]
+    assert [book.step(piece).rows for piece in pieces] == [60, 30, len(DAYS) - 100]

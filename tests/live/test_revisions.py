@@ -123,7 +123,7 @@ def test_late_rows_and_unknown_names_change_nothing(prices, book, refused):
     refused("built in", book.step, prices, {"momentum": prices})
     refused("unknown asset 'D'", book.step, prices, holdings={"D": 1})
     refused("times do not match", book.step, prices.to_numpy())
-    refused("times do not match", book.step, prices.tz_localize("UTC"))
+    refused("times do not match", book.step, prices.shift(freq="16h").tz_localize("UTC"))
     refused("one row a day", book.step, prices[SAVED - 1 :].shift(freq="16h"))
     refused("name the asset", book.step, prices, split=2)
     assert book.step(prices[["C", "B", "A"]][::-1]).positions == dict(follow(prices).positions.iloc[-1])

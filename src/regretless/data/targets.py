@@ -180,8 +180,8 @@ def known_from(table: Table, prices: pd.DatetimeIndex, whole_days: bool = True) 
     daily, unit = whole_days and days_of(prices) is not None, prices.unit
     times = on_clock(table, prices, "the prices", daily)
     if whole_days and not daily and table.local_days and not _are_midnights(prices, times[-1]):
-        ends = table.index.tz_localize(None) + DAY
-        times = on_clock(replace(table, index=day_starts(ends, table.index.tz)), prices, "the prices", daily)
+        ends = day_starts(table.index.tz_localize(None).normalize() + DAY, table.index.tz)
+        times = on_clock(replace(table, index=ends), prices, "the prices", daily)
     # Rounding up, lest a finer unit put a target on an earlier row.
     return (times.tz_convert("UTC") if times.tz else times).ceil(unit).as_unit(unit).asi8
 

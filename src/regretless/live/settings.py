@@ -13,6 +13,7 @@ import pyarrow as pa
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Reading
+from regretless.data.days import days_of
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Calendar:
         name = None if index.name is None else str(index.name)
         if isinstance(index, pd.DatetimeIndex):
             unit = "ns" if index.unit == "ns" else "us"
-            return cls(name, unit, pa.array(index[:0]).type.tz, not index.is_normalized)
+            return cls(name, unit, pa.array(index[:0]).type.tz, days_of(index) is None)
         if index.dtype.kind not in "iu":
             raise InputError("a book needs dates or whole numbers for its rows, to tell which are new")
         return cls(name, None, None, False)

@@ -54,9 +54,9 @@ def _as_dates(cells: pa.Array, times: pd.Index) -> tuple[pd.Index, pd.Series | N
         hours.null_count or pc.mean(hours).as_py() >= 0.5
     ):  # A day on which clocks go forward may start at 01:00.
         return times, None
-    midnights = times.tz_localize(None) - np.asarray(hours).astype("m8[h]")
-    days = midnights.ceil("D").where(np.asarray(matches(cells, r"\+[\d:]+\s*$")), midnights.floor("D"))
-    return days, pd.Series(days - midnights, days).groupby(level=0).last()
+    utc = times.tz_localize(None)
+    days = (utc + np.where(matches(cells, r"\+[\d:]+\s*$"), 18, 0).astype("m8[h]")).normalize()
+    return days, pd.Series(days - utc, days).groupby(level=0).last()
 
 
 def _label(sheet: Sheet, j: int) -> Any:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, Ints
-from regretless.data.arrange import Table, check_same_clock, time_text
+from regretless.data.arrange import Table, on_clock, time_text
 from regretless.live.intake.revisions import Overlap, is_same
 from regretless.live.stored import Stored
 
@@ -17,15 +17,15 @@ def is_counted(table: Table) -> bool:
 
 def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool) -> Ints:
     calendar, count = book.settings.calendar, len(table.index)
-    check_same_clock(table.index, table.name, book.settings.blank.index, "the book")
+    index = on_clock(table, book.settings.blank.index, "the book", daily=not calendar.intraday)
     if is_counted(table):
         first = _first_row(book, table.values, overlap, compounds)
         known = book.journal("time", first, first + count)
         return np.append(known, book.last_tick + np.arange(1, 1 + count - len(known)))
-    ticks = calendar.ticks(table.index)
+    ticks = calendar.ticks(index)
     if calendar.unit and not calendar.intraday and book.rows > 1:
         for time in calendar.index(ticks[ticks > book.last_tick][:1]):
-            if time.normalize() == book.last_time:  # It would be traded twice.
+            if time.date() == book.last_time.date():  # It would be traded twice.
                 raise InputError(
                     f"{table.name} has a row at {time}, and the book has one row a day, that day's too"
                 )

@@ -65,10 +65,10 @@ class Schedule(NamedTuple):
                     f"{table.name} has no times, so it needs the prices' {len(given)} rows, not {len(values)}"
                 )
             return self._with(given[-new:], values[-new:])
-        check_same_clock(times, table.name, blank.index, "the book")
         if not blank.dated:
+            check_same_clock(times, table.name, blank.index, "the book")
             return self._with(np.ceil(times.to_numpy()).astype(np.int64), values)
-        self.whole_days[0] &= table.local_days or times.is_normalized
+        self.whole_days[0] &= table.local_days
         return self._with(known_from(table, settings.calendar.index(recent), self.whole_days[0]), values)
 
     def _with(self, times: Ints, values: Floats) -> "Schedule":
