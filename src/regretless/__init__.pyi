@@ -47,6 +47,7 @@ from .algorithms.selectors.fll_star import FLLStar as FLLStar
 from .algorithms.selectors.hedge import Hedge as Hedge
 from .algorithms.selectors.random_walk import RandomWalk as RandomWalk
 from .algorithms.spaces import Space as Space
+from .algorithms.stack.stack import Stack as Stack
 from .algorithms.strategies.foresight import Directional as Directional
 from .algorithms.strategies.foresight import Relative as Relative
 from .algorithms.strategies.signals import Flat as Flat
@@ -69,6 +70,8 @@ from .jobs.follow.api import follow as follow
 from .jobs.follow.learner import FollowLearner as FollowLearner
 from .jobs.forecast.api import forecast as forecast
 from .jobs.play.api import Game as Game
+from .jobs.forecast.learner import ForecastLearner as ForecastLearner
+from .jobs.forecast.result import ForecastResult as ForecastResult
 from .jobs.play.api import play as play
 from .jobs.play.result import PlayResult as PlayResult
 from .jobs.study.api import study as study

@@ -1,34 +1,32 @@
 """`regretless forecast`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from regretless.cli import options, terminal
+from regretless.cli.declared import given, takes
+from regretless.jobs.forecast.options import TABLE, AllOptions
 
 
+@takes(AllOptions, repeats=["rule"])
 def forecast(
     file: Annotated[Path, Argument(help="A table with a column for each expert, and one of outcomes.")],
-    target: Annotated[str, Option(help="The column of outcomes.")],
-    loss: Annotated[str, Option(help="square, log or absolute.")] = "square",
-    rule: Annotated[str, Option(help="ewa, adahedge, fixed-share, mlpoly or boa, as a spec.")] = "ewa",
-    range: Annotated[
-        tuple[float, float], Option(metavar="LOW HIGH", help="Where the advice and the outcomes lie.")
-    ] = (0, 1),
-    date_format: options.DateFormat = None,
-    out: options.Out = None,
+    target: Annotated[str, Option(help="The column of outcomes.", rich_help_panel=TABLE)],
     json: options.Json = False,
+    **typed: Any,
 ) -> None:
-    """Combine experts' forecasts so as to lose little more than the best of them.
+    """Combine experts' forecasts, learning from each outcome which of them to trust.
 
     Examples:
 
-    regretless forecast rain.csv --target rained --loss log
+    regretless forecast load.csv --target actual --by region --out run
 
-    regretless forecast load.csv --target actual --range 0 90000 --rule mlpoly --out run
+    regretless forecast prices.csv --target price --by hour --batch 1D --save prices.book
+
+    regretless forecast rain.csv --target rained --loss log --rule ewa --rule mlpoly:gradient=true
     """
     from regretless.jobs.forecast.api import forecast
 
-    result = forecast(file, None, loss, rule, range, target=target, date_format=date_format, out=out)
-    terminal.print_result(result, json)
+    terminal.print_result(forecast(file, target=target, **given(typed)), json)

@@ -1,134 +1,206 @@
-"""Experts' forecasts and what happened, matched by label and checked against their range."""
+"""Experts' forecasts and what happened, with the series and the quantile level of each row."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from regretless.core.errors import InputError, unknown
-from regretless.core.state import Floats
+from regretless.core.errors import InputError
+from regretless.core.state import Floats, Ints
 from regretless.data.arrange import time_text
+from regretless.data.keyed import Keyed, find_column, read_keyed
+from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path
 from regretless.data.sources.frames import as_frame, is_array
-from regretless.data.tables import CellFault, read_table, refuse_first
-
-Reader = Callable[[Any, str], pd.DataFrame]
+from regretless.data.tables import CellFault, refuse_first
 
 
 class Advice(NamedTuple):
-    values: Floats  # (rounds, experts)
-    outcomes: Floats  # NaN on the last rows, if they have not happened yet.
+    """Rows, oldest first. The arrays are its own, so a caller's later changes do not reach them."""
+
+    values: Floats  # (rows, experts), with NaN where an expert is asleep.
+    outcomes: Floats  # NaN where there is none.
     times: pd.Index
     experts: pd.Index
+    series: pd.Index | None = None
+    levels: Floats | None = None
+    name: str = "the advice"
+    notes: tuple[str, ...] = ()
+
+    def place(self, row: int) -> str:
+        """Name a row, for a message."""
+        keys = [str(part[row]) for part in (self.series, self.levels) if part is not None]
+        return f"{self.name}, row {time_text(self.times[row])}" + (f" ({', '.join(keys)})" if keys else "")
+
+    def check_range(self, low: float, high: float) -> None:
+        for values, labels in ((self.values, self.experts), (self.outcomes[:, None], ["outcome"])):
+
+            def fault(
+                i: int, j: int, problem: str, values: Floats = values, labels: Any = labels
+            ) -> InputError:
+                return InputError(f"{self.place(i)}, column {labels[j]}: {values[i, j]} {problem}")
+
+            within(low, high, values, fault)
+
+    def keys(self, level: float) -> tuple[Ints, list[tuple[Any, float]]]:
+        """Return each row's place among the distinct pairs of series and level, and those pairs."""
+        same = np.zeros(len(self.times), np.int64)
+        series, names = (same, [None]) if self.series is None else _factorize(self.series)
+        if self.levels is None:
+            return series, [(name, level) for name in names]
+        levels, taus = _factorize(self.levels)
+        codes, pairs = _factorize(series * len(taus) + levels)
+        return codes, [(names[pair // len(taus)], taus[pair % len(taus)]) for pair in pairs]
+
+    def repeats(self) -> Ints:
+        """Return how many earlier rows have each row's time, series and level, as when clocks go back."""
+        return pd.Series(self.outcomes).groupby([self.times, self.keys(0)[0]]).cumcount().to_numpy()
+
+    def events(self) -> Ints:
+        """Return a number for each time and series: the rows whose quantiles forecast one outcome."""
+        keys = [self.times, self.repeats(), *([] if self.series is None else [self.series])]
+        return pd.Series(self.outcomes).groupby(keys, sort=False).ngroup().to_numpy()
+
+    def take(self, rows: Any) -> "Advice":
+        parts = {key: getattr(self, key) for key in ("values", "outcomes", "times", "series", "levels")}
+        return self._replace(**{key: part[rows] for key, part in parts.items() if part is not None})
 
 
-class Matched(NamedTuple):
-    experts: pd.DataFrame
-    outcomes: pd.Series
+def _factorize(values: Any) -> tuple[Ints, list[Any]]:
+    codes, distinct = pd.factorize(values)
+    return codes, distinct.tolist()
 
 
-def load_advice(
-    source: Any, outcomes: Any, target: Any, low: float, high: float, date_format: str | None = None
-) -> Advice:
-    """Read a table with a column for each expert, and outcomes given apart or as its column `target`."""
-
-    def within_range(values: Floats, fault: CellFault) -> Floats:
+def within(low: float, high: float, values: Floats, fault: CellFault) -> Floats:
+    if values.size and (np.fmin.reduce(values, None) < low or np.fmax.reduce(values, None) > high):
+        refuse_first(np.isinf(values), fault, "is not a finite number")
+        refuse_first(np.abs(values) > 1e100, fault, "is too large: the most is 1e100")
         problem = f"is outside the range {low:g} to {high:g}. State a wider one with range"
         refuse_first((values < low) | (values > high), fault, problem)
-        return values
+    return values
 
-    def read(table: Any, name: str) -> pd.DataFrame:
-        return read_table(table, date_format, name, within_range)
 
+def load_advice(source: Any, outcomes: Any, span: tuple[float, float], options: Mapping[str, Any]) -> Advice:
+    """Read a table with a column for each expert, and outcomes given apart or as its column `target`."""
+    target, by, quantile = (options.get(key) for key in ("target", "by", "quantile"))
     if (outcomes is None) == (target is None):
         raise InputError("give either the outcomes, or target: the column of the advice that holds them")
-    if _need_no_reading(source, outcomes, low, high):
-        return Advice(source, outcomes.astype(float), *map(pd.RangeIndex, source.shape))
-    advice = _match(source, outcomes, read) if target is None else _split(read(source, "the advice"), target)
-    _refuse_gaps(advice, str(source) if is_path(source) else "the advice")
-    experts, happened = advice
-    return Advice(experts.to_numpy(), np.array(happened, float), experts.index, experts.columns)
+    if by is None and quantile is None and _need_no_reading(source, outcomes):
+        return Advice(
+            np.array(source, float, order="C"), outcomes.astype(float), *map(pd.RangeIndex, source.shape)
+        )
+    if is_array(source) and isinstance(outcomes, pd.Series | pd.DataFrame) and len(source) == len(outcomes):
+        source = as_frame(source, "the advice").set_axis(outcomes.index)
+    table = read_rows(source, "the advice", span, options)
+    if target is None:
+        happened = _match(table, source, outcomes, span, options)
+    else:
+        table, happened = table.split(find_column("target", target, table.labels))
+    advice = as_advice(table, happened)
+    if np.isnan(advice.values).all():
+        raise InputError(f"{table.name}: the advice is missing: a forecast needs at least one expert's")
+    return advice
 
 
-def _need_no_reading(source: Any, outcomes: Any, low: float, high: float) -> bool:
-    """Say whether both are complete arrays within range. Making frames of them can take longer than the run."""
+def _need_no_reading(source: Any, outcomes: Any) -> bool:
+    """Say whether both are plain arrays. Making frames of them can take longer than the run."""
     return (
         all(type(part) is np.ndarray and part.dtype.kind in "fiub" for part in (source, outcomes))
         and source.ndim == 2
         and source.shape[:1] == outcomes.shape
-        and all(
-            part.size and low <= float(part.min()) <= float(part.max()) <= high for part in (source, outcomes)
-        )
+        and source.size > 0
+        and not np.isnan(source[0]).all()
     )
 
 
-def _split(table: pd.DataFrame, target: Any) -> Matched:
-    chosen = np.array([str(name) == str(target) for name in table.columns])
-    if not chosen.any():
-        raise unknown("target column", target, table.columns)
-    if chosen.sum() > 1:
-        raise InputError(f"two columns are named {target}")
-    return Matched(table.loc[:, ~chosen], table.iloc[:, chosen.argmax()])
+def read_rows(source: Any, name: str, span: tuple[float, float], options: Mapping[str, Any]) -> Keyed:
+    wanted = Wanted(percent=100, **{key: options.get(key) for key in ("date_format", "encoding", "missing")})
+    by, quantile = options.get("by"), options.get("quantile")
+    return read_keyed(source, name, wanted, lambda values, fault: within(*span, values, fault), by, quantile)
 
 
-def _match(source: Any, outcomes: Any, read: Reader) -> Matched:
+def as_advice(table: Keyed, outcomes: Floats) -> Advice:
+    """Put the rows oldest first, with those of one time in their given order."""
+    if len(set(map(str, table.labels))) < len(table.labels):
+        raise InputError(f"{table.name}: two experts have the same name")
+    table = _without_keys(table)
+    values, outcomes = np.array(table.values, order="C"), np.array(outcomes, float)
+    advice = Advice(
+        values, outcomes, table.times, table.labels, table.series, table.levels, table.name, table.notes
+    )
+    if table.times.dtype.kind != "O" and not table.times.is_monotonic_increasing:
+        advice = advice.take(table.times.argsort(kind="stable"))
+    return advice if advice.levels is None else _one_outcome_an_event(advice)
+
+
+def _one_outcome_an_event(advice: Advice) -> Advice:
+    shared = pd.Series(advice.outcomes).groupby(advice.events()).transform("first").to_numpy().copy()
+    for row in np.flatnonzero(np.abs(advice.outcomes - shared) > 0)[:1]:
+        raise InputError(
+            f"{advice.place(row)}: the outcome is {advice.outcomes[row]}, but {shared[row]} at another level. "
+            "If these are different series, name their column with by"
+        )
+    return advice._replace(outcomes=shared)
+
+
+def _without_keys(table: Keyed) -> Keyed:
+    """Keep a column that only tells the rows apart from being taken for an expert."""
+    times = table.times
+    if isinstance(times, pd.DatetimeIndex) and not times.is_normalized:
+        for j in (j for j, label in enumerate(table.labels) if str(label).strip().lower() == "hour"):
+            if np.isin(table.values[:, j] - times.hour, (0, 1)).all():
+                notes = (*table.notes, f"{table.name}: Left out the column {table.labels[j]}.")
+                return _without_keys(replace(table.split(j)[0], notes=notes))
+    keys = pd.DataFrame({k: np.asarray(key) for k, key in enumerate(table.keys())})
+    if times.is_unique or (most := keys.value_counts().max()) < 2 or len(times) < 3 * most:
+        return table
+    for label, column in zip(table.labels, table.values.T, strict=True):
+        is_few = len(pd.unique(column)) <= 1.5 * most and not np.isnan(column).any()
+        if is_few and not keys.assign(column=column).duplicated().any():
+            raise InputError(
+                f"{table.name}: rows share their times, and the column {label} tells them apart, so it is no "
+                "expert. Name it with by if it numbers the series, or with quantile if it holds their levels"
+            )
+    return table
+
+
+def _match(table: Keyed, source: Any, outcomes: Any, span: tuple[float, float], options: Any) -> Floats:
+    """Return the outcome of each row: by label if both have labels, or else by position."""
+    written = {key: value for key, value in options.items() if key not in ("by", "quantile")}
     if is_path(source) or is_path(outcomes):
         if is_array(source) or is_array(outcomes):
             raise InputError("a plain array cannot be matched to a file's rows: give a frame or a Series")
-        return _by_label(read(source, "the advice"), read(outcomes, "the outcomes"))
-    experts, happened = as_frame(source, "the advice"), as_frame(outcomes, "the outcomes")
-    if (
+        return _by_label(table, outcomes, span, written)
+    given, happened = as_frame(source, "the advice"), as_frame(outcomes, "the outcomes")
+    if not (
         is_array(source)
         or is_array(outcomes)
-        or (happened.shape[1] == 1 and experts.index.equals(happened.index))
+        or (happened.shape[1] == 1 and given.index.equals(happened.index))
     ):
-        if len(experts) != len(happened):
-            raise InputError(f"the advice has {len(experts):,} rows, and the outcomes {len(happened):,}")
-        return _by_position(experts.set_axis(happened.index) if is_array(source) else experts, happened, read)
-    return _by_label(read(experts, "the advice"), read(happened, "the outcomes"))
+        return _by_label(table, happened, span, written)
+    if len(given) != len(happened):
+        raise InputError(f"the advice has {len(given):,} rows, and the outcomes {len(happened):,}")
+    return _only_column(read_rows(happened.reset_index(drop=True), "the outcomes", span, written))
 
 
-def _by_position(given: pd.DataFrame, happened: pd.DataFrame, read: Reader) -> Matched:
-    outcomes = _only_column(read(happened.reset_index(drop=True), "the outcomes")).to_numpy()
-    experts = read(given, "the advice")
-    if experts.shape != given.shape or not experts.index.equals(given.index):
-        # Reading may have reordered the rows, so read again with the outcomes beside them.
-        together = given.copy(deep=False)
-        together.insert(given.shape[1], "(outcome)", outcomes)
-        outcomes = read(together, "the advice").iloc[:, -1].to_numpy()
-    return Matched(experts, pd.Series(outcomes, experts.index, name="outcome"))
-
-
-def _by_label(experts: pd.DataFrame, happened: pd.DataFrame) -> Matched:
-    outcomes = _only_column(happened).rename("outcome")
-    if outcomes.index.has_duplicates:
+def _by_label(table: Keyed, outcomes: Any, span: tuple[float, float], written: Any) -> Floats:
+    happened = read_rows(outcomes, "the outcomes", span, written)
+    if happened.times.has_duplicates and table.series is not None:
+        happened = read_rows(outcomes, "the outcomes", span, {**written, "by": table.series.name})
+    theirs = pd.MultiIndex.from_arrays(happened.keys())
+    if theirs.has_duplicates:
         raise InputError(
-            f"the outcomes have the time {time_text(outcomes.index[outcomes.index.duplicated()][0])} twice"
+            f"the outcomes have the time {time_text(happened.times[theirs.duplicated()][0])} twice"
         )
-    if not experts.index.isin(outcomes.index).any():
+    rows = theirs.get_indexer(pd.MultiIndex.from_arrays(table.keys()[: theirs.nlevels]))
+    if rows.max() < 0:
         raise InputError("the advice and the outcomes have no time in common")
-    return Matched(experts, outcomes.reindex(experts.index))
+    return np.where(rows < 0, np.nan, _only_column(happened)[rows])
 
 
-def _only_column(table: pd.DataFrame) -> pd.Series:
-    if table.shape[1] != 1:
-        raise InputError(f"the outcomes must be one column, not {table.shape[1]}")
-    return table.iloc[:, 0]
-
-
-def _refuse_gaps(advice: Matched, name: str) -> None:
-    experts, unseen = advice.experts, np.isnan(advice.outcomes.to_numpy())
-    if experts.empty or unseen.all():
-        raise InputError(f"{name}: a forecast needs at least one expert, and one row with an outcome")
-    if len(set(map(str, experts.columns))) < experts.shape[1]:
-        raise InputError(f"{name}: two experts have the same name")
-
-    def fault(row: int, column: Any, problem: str) -> InputError:
-        return InputError(f"{name}, row {time_text(experts.index[row])}, column {column}: {problem}")
-
-    if np.isnan(experts.to_numpy().min()):
-        row, column = np.argwhere(np.isnan(experts.to_numpy()))[0]
-        raise fault(row, experts.columns[column], "the advice is missing")
-    if unseen.any() and not unseen[unseen.argmax() :].all():
-        raise fault(int(unseen.argmax()), advice.outcomes.name, "only the last rows may lack an outcome")
+def _only_column(table: Keyed) -> Floats:
+    if len(table.labels) != 1:
+        raise InputError(f"the outcomes must be one column, not {len(table.labels)}")
+    return table.values[:, 0]

@@ -1,9 +1,4 @@
-"""AdaHedge: exponential weights at the rate η = ln k/Δ, where Δ sums the mixability gaps so far.
-
-A round's gap is what the learner suffered beyond the mix loss −ln(Σ wᵢ·exp(−η·lossᵢ))/η. The mix losses
-sum to at most the best expert's loss plus ln k/η, because η never rises, so regret is at most 2Δ.
-A `boldness` of c multiplies the rate by c, and makes the bound (1 + 1/c)·Δ.
-"""
+"""AdaHedge."""
 
 import math
 from dataclasses import dataclass
@@ -28,10 +23,29 @@ class AdaHedgeState(NamedTuple):
 
 @dataclass(frozen=True)
 class AdaHedge(Rule):
-    """Exponential weights that tune their own rate."""
+    """Exponential weights that tune their own rate.
+
+    It plays exponential weights at the rate η = ln k/Δ, where Δ sums the mixability gaps so far.
+
+    A round's gap is what the learner suffered beyond the mix loss −ln(Σ wᵢ·exp(−η·lossᵢ))/η. The mix losses
+    sum to at most the best expert's loss plus ln k/η, because η never rises, so regret is at most 2Δ. A
+    `boldness` of c multiplies the rate by c, and makes the bound (1 + 1/c)·Δ.
+
+    Args:
+        boldness: The factor c on the rate.
+        gradient: Compete with the best fixed mix of experts. See `Rule`.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=AdaHedge())
+    >>> result.next_weights.round(2).tolist()
+    [0.0, 1.0]
+
+    Reference: de Rooij, van Erven, Grünwald and Koolen (2014), "Follow the leader if you can, hedge if you
+    must".
+    """
 
     name = "adahedge"
-    guarantee = "regret ≤ twice the summed mixability gaps, which grow at most as √(T ln k)"
+    guarantee = "regret ≤ (1 + 1/boldness) × the summed mixability gaps, which grow at most as √(T ln k)"
     source = "de Rooij, van Erven, Grünwald and Koolen (2014)"
 
     boldness: float = 1.0

@@ -1,6 +1,6 @@
 """What a weighting rule is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from regretless.core.compiled import generic
@@ -10,7 +10,21 @@ from regretless.core.state import Floats
 
 @dataclass(frozen=True)
 class Rule(Spec):
-    """A rule's state has `weights`, which sum to 1 and are fixed before the round's losses are seen."""
+    """A way to weigh experts by their losses.
+
+    Its state has `weights`, which sum to 1 and are fixed before the round's losses are seen.
+
+    Args:
+        gradient: In `forecast`, give the rule the loss's tangent at the forecast in place of the loss. It then
+            competes with the best fixed mix of experts, not only the best one. Where losses are linear in the
+            weights, as they are in `follow`, this changes nothing.
+
+    >>> from regretless import MLPoly
+    >>> MLPoly(gradient=True).start(4).weights.tolist()
+    [0.25, 0.25, 0.25, 0.25]
+    """
+
+    gradient: bool = field(default=False, kw_only=True)
 
     def start(self, experts: int) -> Any:
         raise NotImplementedError

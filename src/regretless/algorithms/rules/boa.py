@@ -1,9 +1,4 @@
-"""Bernstein Online Aggregation: wᵢ ∝ ηᵢ·exp(ηᵢ·(Rᵢ − Pᵢ)), with Rᵢ the regret against expert i.
-
-The penalty Pᵢ = Σ ηᵢ·rᵢ² favours steady experts. The rate is ηᵢ = min(1/(2B), √(ln k/Σ rᵢ²)), with B the
-largest single regret so far. No term of the potential Φ = Σ exp(ηᵢ·(Rᵢ − Pᵢ)) exceeds it, so
-Rᵢ ≤ Pᵢ + ln Φ/ηᵢ. The weights are chosen to keep Φ near k, where it starts.
-"""
+"""Bernstein Online Aggregation."""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +24,24 @@ class BOAState(NamedTuple):
 
 @dataclass(frozen=True)
 class BOA(Rule):
-    """Exponential weights with a self-tuned rate for each expert, and a penalty for unsteady ones."""
+    """Exponential weights with a self-tuned rate for each expert, and a penalty for unsteady ones.
+
+    The weights are wᵢ ∝ ηᵢ·exp(ηᵢ·(Rᵢ − Pᵢ)), with Rᵢ the regret against expert i.
+
+    The penalty Pᵢ = Σ ηᵢ·rᵢ² favours steady experts. The rate is ηᵢ = min(1/(2B), √(ln k/Σ rᵢ²)), with B the
+    largest single regret so far. No term of the potential Φ = Σ exp(ηᵢ·(Rᵢ − Pᵢ)) exceeds it, so Rᵢ ≤ Pᵢ + ln
+    Φ/ηᵢ. The weights are chosen to keep Φ near k, where it starts.
+
+    Args:
+        gradient: Compete with the best fixed mix of experts. See `Rule`.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=BOA())
+    >>> result.next_weights.round(2).tolist()
+    [0.17, 0.83]
+
+    Reference: Wintenberger (2017), "Optimal learning with Bernstein online aggregation".
+    """
 
     name = "boa"
     guarantee = "regret ≤ a certificate that scales with the root of the squared regrets to the best expert"

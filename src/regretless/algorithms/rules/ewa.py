@@ -1,9 +1,4 @@
-"""The exponentially weighted average: wᵢ ∝ exp(−η·Lᵢ), with Lᵢ the expert's total loss and η fixed.
-
-The mix losses −ln(Σ wᵢ·exp(−η·lossᵢ))/η sum to −ln(mean(exp(−η·L)))/η, which is at most the best expert's
-loss plus ln k/η. So regret is at most ln k/η, plus whatever the learner suffered beyond the mix losses.
-If the loss is η-exp-concave, the weighted forecast suffers nothing beyond them.
-"""
+"""The exponentially weighted average."""
 
 import math
 from dataclasses import dataclass
@@ -27,7 +22,26 @@ class EWAState(NamedTuple):
 
 @dataclass(frozen=True)
 class EWA(Rule):
-    """Exponential weights at a fixed rate, in units of 1/loss."""
+    """Exponential weights at a fixed rate, in units of 1/loss.
+
+    The weights are wᵢ ∝ exp(−η·Lᵢ), with Lᵢ the expert's total loss and η fixed.
+
+    The mix losses −ln(Σ wᵢ·exp(−η·lossᵢ))/η sum to −ln(mean(exp(−η·L)))/η, which is at most the best expert's
+    loss plus ln k/η. So regret is at most ln k/η, plus whatever the learner suffered beyond the mix losses.
+    If the loss is η-exp-concave, the weighted forecast suffers nothing beyond them.
+
+    Args:
+        eta: The rate η. In `forecast` it is by default the loss's constant σ.
+        gradient: Compete with the best fixed mix of experts. See `Rule`.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=EWA(eta=1))
+    >>> result.next_weights.round(2).tolist()
+    [0.13, 0.87]
+
+    Reference: Vovk (1990), "Aggregating strategies"; Littlestone and Warmuth (1994), "The weighted
+    majority algorithm".
+    """
 
     name = "ewa"
     guarantee = "regret ≤ ln k/η for a σ-exp-concave loss and η ≤ σ, however many rounds"

@@ -1,9 +1,4 @@
-"""Fixed Share: after each exponential update, a share α of the weight is spread evenly.
-
-No weight falls below α/k, so an expert that starts to win is soon followed. By default α = 1/(t + 1) after
-round t, and the temperature 1/η is the highest that Δ/ln(k/α) has been, with Δ the summed mixability gaps.
-Regret is at most Δ + ln(k/α)/η + Σ α/((1 − α)·η), and ln(k/α)/η more for each change of the best expert.
-"""
+"""Fixed Share."""
 
 import math
 from dataclasses import dataclass
@@ -31,7 +26,27 @@ class FixedShareState(NamedTuple):
 
 @dataclass(frozen=True)
 class FixedShare(Rule):
-    """Exponential weights that track a best expert that changes."""
+    """Exponential weights that track a best expert that changes.
+
+    It is exponential weights, but after each exponential update, a share α of the weight is spread evenly.
+
+    No weight falls below α/k, so an expert that starts to win is soon followed. By default α = 1/(t + 1)
+    after round t, and the temperature 1/η is the highest that Δ/ln(k/α) has been, with Δ the summed
+    mixability gaps. Regret is at most Δ + ln(k/α)/η + Σ α/((1 − α)·η), and ln(k/α)/η more for each change of
+    the best expert.
+
+    Args:
+        eta: A fixed rate η, in place of the tuned one.
+        share: A fixed share α, below 1.
+        gradient: Compete with the best fixed mix of experts. See `Rule`.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=FixedShare(share=0.1))
+    >>> result.next_weights.round(2).tolist()
+    [0.05, 0.95]
+
+    Reference: Herbster and Warmuth (1998), "Tracking the best expert".
+    """
 
     name = "fixed-share"
     guarantee = "regret ≤ a certificate, plus ln(k/α)/η for each change of the best expert"

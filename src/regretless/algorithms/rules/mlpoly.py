@@ -1,10 +1,5 @@
-"""ML-Poly: wᵢ ∝ ηᵢ·max(Rᵢ, 0), with Rᵢ the regret against expert i and ηᵢ = 1/(B² + Σ rᵢ²).
+"""ML-Poly."""
 
-B is the largest single regret so far. No ηᵢ ever rises, so in a round the potential Σ ηᵢ·max(Rᵢ, 0)² gains
-at most Σ ηᵢ·(2·max(Rᵢ, 0)·rᵢ + rᵢ²). With Φ the sum of those gains, Rᵢ ≤ √(Φ/ηᵢ).
-"""
-
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,7 +19,23 @@ class MLPolyState(NamedTuple):
 
 @dataclass(frozen=True)
 class MLPoly(Rule):
-    """Polynomial weights, with a self-tuned rate for each expert."""
+    """Polynomial weights, with a self-tuned rate for each expert.
+
+    The weights are wᵢ ∝ ηᵢ·max(Rᵢ, 0), with Rᵢ the regret against expert i and ηᵢ = 1/(B² + Σ rᵢ²).
+
+    B is the largest single regret so far. No ηᵢ ever rises, so in a round the potential Σ ηᵢ·max(Rᵢ, 0)²
+    gains at most Σ ηᵢ·(2·max(Rᵢ, 0)·rᵢ + rᵢ²). With Φ the sum of those gains, Rᵢ ≤ √(Φ/ηᵢ).
+
+    Args:
+        gradient: Compete with the best fixed mix of experts. See `Rule`.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=MLPoly())
+    >>> result.next_weights.round(2).tolist()
+    [0.0, 1.0]
+
+    Reference: Gaillard, Stoltz and van Erven (2014), "A second-order bound with excess losses".
+    """
 
     name = "mlpoly"
     guarantee = "regret ≤ a certificate that scales with the root of the squared regrets to the best expert"
@@ -34,8 +45,12 @@ class MLPoly(Rule):
         return MLPolyState(np.full(experts, 1 / experts), no_regrets(experts), cell(0.0))
 
     def certificate(self, state: MLPolyState) -> float:
-        unit, _, total, squares = state.regrets
-        return float(unit[0]) * math.sqrt(max(state.potential[0], 0) * (1 + squares[total.argmax()]))
+        return float(certificates(state)[state.regrets.total.argmax()])
+
+
+def certificates(state: MLPolyState) -> Floats:
+    """Return what the regret against each expert cannot exceed."""
+    return state.regrets.unit[0] * np.sqrt(max(state.potential[0], 0) * (1 + state.regrets.squares))
 
 
 @update.register(MLPolyState, reorder=True)

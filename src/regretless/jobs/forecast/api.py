@@ -1,100 +1,50 @@
 """`rl.forecast`: prediction with expert advice."""
 
-import math
-from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
-import numpy as np
-
-from regretless.algorithms.losses import Scoring, scoring
-from regretless.algorithms.rules import RULES, Rule
-from regretless.algorithms.rules.adahedge import AdaHedge
-from regretless.algorithms.rules.ewa import EWA
-from regretless.core.errors import InputError, number
-from regretless.core.memory import require_memory
-from regretless.core.state import compiled_for
-from regretless.data.advice import Advice, load_advice
-from regretless.jobs.forecast import kernel as forecasting
-from regretless.jobs.forecast.result import Bound, ForecastResult
-
-_BLOCK = 2**16  # Cells of advice copied at a time: few enough to stay in the cache.
+from regretless.core.errors import InputError
+from regretless.core.options import documents, validate
+from regretless.data.advice import load_advice
+from regretless.jobs.forecast.options import AllOptions, AnyLoss, ForecastOptions, Range
+from regretless.jobs.forecast.result import ForecastResult
+from regretless.jobs.forecast.run import ForecastRun
+from regretless.jobs.forecast.settings import settle
 
 
+@documents(AllOptions)
 def forecast(
     advice: Any,
     outcomes: Any = None,
-    loss: Any = "square",
-    rule: str | Rule = "ewa",
-    range: tuple[float, float] = (0, 1),
-    *,
-    target: str | None = None,
-    date_format: str | None = None,
-    out: str | Path | None = None,
+    loss: AnyLoss | None = None,
+    rule: Any = None,
+    range: Range | None = None,
+    **options: Unpack[ForecastOptions],
 ) -> ForecastResult:
-    """Combine experts' forecasts so as to lose little more than the best of them.
+    """Combine experts' forecasts, learning from each outcome which of them to trust.
 
-    `advice` is a file, frame or array with a column for each expert. What happened is `outcomes`, or the
-    column named `target`. `loss` is "square", "log", "absolute", a function or an `rl.Loss`. Advice and
-    outcomes must lie within `range`.
+    Args:
+        advice: A file, frame or array with a column for each expert. An empty cell is an expert who is asleep.
+        outcomes: What happened, unless `target` names its column. A row with none is forecast, and not scored.
+        {options}
 
+    >>> table = {"low": [98, 99, 97], "high": [110, 108, 111], "actual": [100, 101, None]}
+    >>> forecast(table, target="actual").forecasts.round(1).tolist()
+    [104.0, 100.0, 98.0]
     >>> forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], loss="log").forecasts.round(2).tolist()
     [0.55, 0.67, 0.88]
     """
-    low, high = _read_range(range)
-    scored = scoring(loss, low, high)
-    tuned = _with_rate(RULES.parse(rule), scored)
-    table = load_advice(advice, outcomes, target, low, high, date_format)
-    rows, experts = table.values.shape
-    require_memory(16 * rows * experts, f"a forecast of {rows:,} rows by {experts:,} experts")
+    given = validate(AllOptions, {"loss": loss, "range": range, **options}, ["rule"])
+    rules = list(rule) if isinstance(rule, list | tuple) else [rule]
+    if not rules:
+        raise InputError("give at least one rule, or leave rule out")
+    settings, *others = (settle(given if each is None else given | {"rule": each}) for each in rules)
+    table = load_advice(advice, outcomes, settings.range, given)
 
-    state = forecasting.start(tuned, scored, experts)
-    rounds = _play(state, table)
-    bound = _bound(tuned, scored, state, int(np.isfinite(table.outcomes).sum()))
-    result = ForecastResult(str(tuned), scored.name, table, rounds, state, bound)
-    if out is not None:
-        result.write(out, [advice, outcomes])
+    experts = len(table.experts)
+    run = ForecastRun(settings, experts)
+    record = run.advance(table)
+    rivals = {str(each.rule): ForecastRun(each, experts).advance(table).forecasts for each in others}
+    result = ForecastResult(settings, table, record, run.finish(), rivals)
+    if "out" in given:
+        result.write(given["out"], [advice, outcomes])
     return result
-
-
-def _read_range(given: Any) -> tuple[float, float]:
-    if np.shape(given) != (2,):
-        raise InputError(f"range must be a pair (low, high), not {given!r}")
-    low, high = (number("range", end, -1e100, 1e100) for end in given)
-    if high - low < 1e-100:
-        raise InputError(f"range must run from low to high, not from {low:g} to {high:g}")
-    return low, high
-
-
-def _with_rate(rule: Rule, scored: Scoring) -> Rule:
-    """Give `ewa` the loss's constant. With none, any good fixed rate would need the horizon, so tune it."""
-    if rule != EWA():
-        return rule
-    return EWA(scored.sigma) if scored.sigma else AdaHedge()
-
-
-def _play(state: forecasting.Forecaster, table: Advice) -> forecasting.Rounds:
-    advice, outcomes = table.values, table.outcomes
-    rounds = forecasting.Rounds(np.empty(advice.shape), np.empty(len(advice)), np.empty(len(advice)))
-    advance, step = compiled_for(state, forecasting.advance), max(16, _BLOCK // advice.shape[1])
-    for start in range(0, len(advice), step):
-        rows = slice(start, start + step)
-        block = np.array(advice[rows], dtype=float, order="C")
-        advance(state, block, outcomes[rows], forecasting.Rounds(*(part[rows] for part in rounds)))
-    return rounds
-
-
-def _bound(rule: Rule, scored: Scoring, state: forecasting.Forecaster, rounds: int) -> Bound:
-    certificate = rule.certificate(state.rule)
-    if not isinstance(rule, EWA):
-        return Bound(certificate, "the rule's certificate for this path")
-    eta = state.rule.eta
-    least = math.log(len(state.totals)) / eta
-    if scored.sigma and eta <= scored.sigma:
-        # A user's constant is only a claim. The certificate stays at ln N/η while the run bears it out.
-        rounding = 1e-9 * (least + abs(state.suffered[0]) + rounds / eta)
-        if scored.name == "custom" and certificate > least + rounding:
-            return Bound(None, f"this run shows that the loss is not {scored.sigma:g}-exp-concave")
-        return Bound(least, "ln N/σ" if eta == scored.sigma else "ln N/η")
-    if scored.spread:
-        return Bound(least + eta * scored.spread * scored.spread * rounds / 8, "ln N/η + ηB²T/8")
-    return Bound(None, "none is proved for this loss at this rate")

@@ -1,67 +1,58 @@
-"""Prediction with expert advice: weigh the advice, see the outcome, learn."""
+"""Prediction with expert advice: weigh the advice, wait for the outcome, learn."""
 
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from regretless.algorithms.losses import Scoring, announce, score
-from regretless.algorithms.rules import Rule, update
-from regretless.algorithms.rules.exponential import smallest
-from regretless.core.compiled import jitable, kernel
-from regretless.core.state import Floats, cell
+from regretless.algorithms.combining import Lesson, combine, learn
+from regretless.algorithms.losses import announce, score
+from regretless.core.compiled import kernel
+from regretless.core.state import Floats, Ints
+from regretless.jobs.forecast.shelf import take
 
 
 class Forecaster(NamedTuple):
-    rule: Any
+    series: Any  # A state for each series and level.
+    pools: Any  # A state for each level, or None.
     loss: Any
-    cap: float
-    losses: Floats  # Scratch.
-    suffered: Floats
-    totals: Floats
-    excess: Floats  # Each expert's total less the learner's, summed apart to keep its digits.
+    delay: int
 
 
-class Rounds(NamedTuple):
-    """What is recorded, a row for each round."""
+class Rows(NamedTuple):
+    """What a row needs from its forecast until it is learnt from."""
 
-    weights: Floats
-    forecasts: Floats
-    regret: Floats
-
-
-def start(rule: Rule, scoring: Scoring, experts: int) -> Forecaster:
-    losses, totals, excess = np.zeros((3, experts))
-    return Forecaster(rule.start(experts), scoring.state, scoring.cap, losses, cell(0.0), totals, excess)
+    advice: Floats
+    outcomes: Floats
+    levels: Floats
+    rounds: Ints
+    slots: Ints
+    pools: Ints
+    forecasts: Floats  # The kernel writes these two.
+    memos: Floats
 
 
 @kernel
-def advance(state: Forecaster, advice: Floats, outcomes: Floats, rounds: Rounds) -> None:
-    """Play a round for each row. One whose outcome is NaN gets a forecast and teaches nothing."""
+def advance(state: Forecaster, rows: Rows, learnt: int, start: int, weights: Floats) -> int:
+    """Forecast a row from `start` on for each row of `weights`. Return how many rows have now been learnt from.
+
+    A row is learnt from only when the first forecast that may know its outcome is due.
+    """
+    for t in range(start, start + len(weights)):
+        while rows.rounds[learnt] + state.delay < rows.rounds[t]:
+            k, learnt = learnt, learnt + 1
+            if not math.isnan(rows.outcomes[k] + rows.forecasts[k]):
+                lesson = Lesson(rows.forecasts[k], rows.outcomes[k], rows.levels[k], rows.rounds[k])
+                own, pool = take(state.series, rows.slots[k]), take(state.pools, rows.pools[k])
+                learn(own, pool, state.loss, rows.advice[k], rows.memos[k], lesson)
+        own, pool = take(state.series, rows.slots[t]), take(state.pools, rows.pools[t])
+        mean = combine(own, pool, rows.advice[t], weights[t - start], rows.memos[t])
+        rows.forecasts[t] = mean if math.isnan(mean) else announce(state.loss, mean)
+    return learnt
+
+
+@kernel
+def score_all(loss: Any, forecasts: Floats, outcomes: Floats, levels: Floats, losses: Floats) -> None:
+    """Set the loss of each forecast in a table, or NaN where it or its outcome is missing."""
     for t in range(len(outcomes)):
-        forecast = announce(state.loss, _weigh(state.rule.weights, advice[t], rounds.weights[t]))
-        rounds.forecasts[t] = forecast
-        if not math.isnan(outcomes[t]):
-            _learn(state, advice[t], forecast, outcomes[t])
-        rounds.regret[t] = 0.0 - smallest(state.excess)
-
-
-@jitable(reorder=True)
-def _weigh(weights: Floats, advice: Floats, record: Floats) -> float:
-    mean = 0.0
-    for i in range(len(weights)):
-        mean += weights[i] * advice[i]
-        record[i] = weights[i]
-    return mean
-
-
-@jitable
-def _learn(state: Forecaster, advice: Floats, forecast: float, outcome: float) -> None:
-    suffered = score(state.loss, forecast, outcome)
-    state.suffered[0] += suffered
-    for i in range(len(advice)):
-        loss = score(state.loss, advice[i], outcome)
-        state.totals[i] += loss
-        state.excess[i] += loss - suffered
-        state.losses[i] = min(loss, state.cap)
-    update(state.rule, state.losses, suffered)
+        for i in range(forecasts.shape[1]):
+            missing = math.isnan(forecasts[t, i] + outcomes[t])
+            losses[t, i] = math.nan if missing else score(loss, forecasts[t, i], outcomes[t], levels[t])

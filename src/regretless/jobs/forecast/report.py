@@ -1,62 +1,191 @@
 """The report of `forecast`."""
 
-from typing import TYPE_CHECKING
+import math
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import unknown
+from regretless.jobs.forecast.figures import BEST_MIX, MEAN, OURS, ForecastFigures
 from regretless.output import drawing
 from regretless.output.axes import axis
 from regretless.output.drawing import FAINT, INK, Figure
 from regretless.output.report import Chart, Report, Table, amount, count, percent, span, weights_chart
+from regretless.output.thinning import stretch_starts
 
-if TYPE_CHECKING:
-    from regretless.jobs.forecast.result import ForecastResult
+MOST_SHOWN = 30  # Rows of a table of experts or of series. The files have them all.
 
 
-def forecast_report(result: "ForecastResult") -> Report:
-    best, regret, (bound, basis) = result.experts.idxmin(), result.regret.iloc[-1], result.bound
-    waiting = int(result.outcomes.isna().sum())
-    notes = [
-        f"There is no bound: {basis}." if bound is None else f"The bound is {basis}.",
-        "Regret compares with the best expert, which is known only in hindsight. "
-        "Low regret is no promise of good forecasts, or of profit.",
-    ]
-    if waiting:
-        notes.insert(0, f"The last {count(waiting, 'row')} had no outcome yet: forecast, but not scored.")
+def forecast_report(result: ForecastFigures) -> Report:
+    stats, (bound, basis), advice = result.stats(), result.bound, result.advice
+    key, measure = _measure(result)
+    series = "" if advice.series is None else f"{advice.series.nunique():,} series, "
+    shown = "" if advice.series is None else f"Of the series {advice.series[-1]}."
     return Report(
         title=f"Forecast by {result.rule} with {result.loss_name} loss: "
-        f"{count(len(result.experts), 'expert')}, {span(result.forecasts.index)}",
-        verdict=f"The forecasts lost {amount(result.loss)} in all, {amount(abs(regret))} "
-        f"{'more' if regret >= 0 else 'less'} than {best}, the best expert in hindsight.",
+        f"{count(len(advice.experts), 'expert')}, {series}{span(advice.times)}",
+        verdict=_verdict(result, stats),
+        warnings=[result.timing, *_left_out(result)],
         headlines={
-            "Loss": amount(result.loss),
-            "Best expert's loss": amount(result.experts[best]),
-            "Regret": amount(regret),
+            measure[0].upper() + measure[1:]: amount(stats.loc[OURS, key]),
+            "Regret": amount(result.regret.iloc[-1]),
             "Bound on regret": amount(bound, "none"),
-            "Last forecast": f"{result.forecasts.iloc[-1]:.6g}",
+            "Last forecast": f"{last:.6g}" if math.isfinite(last := result.forecasts.iloc[-1]) else "none",
         },
         charts={
-            "weights": weights_chart("Weights of the experts", result.weights),
+            "weights": _weights(result),
             "regret": Chart(
                 "Regret",
                 "The loss so far, less the best expert's so far. Below zero, the mixture beats them all.",
                 lambda: _regret(result),
             ),
-            "forecasts": Chart("Forecasts and outcomes", "", lambda: _forecasts(result)),
+            "forecasts": Chart(
+                "Forecasts and outcomes", shown, lambda series=None: _forecasts(result, series)
+            ),
         },
-        tables=[_experts(result)],
-        notes=notes,
+        tables=[_accuracy(result, stats), *_luck(result), *_levels(result), *_waiting(result)],
+        notes=[
+            *_gaps(result),
+            f"There is no bound: {basis}." if bound is None else f"The bound is {basis}.",
+            "Regret is the total loss less that of the best expert, who is known only in hindsight. "
+            "Low regret is no promise of good forecasts, or of profit.",
+        ],
     )
 
 
-def _experts(result: "ForecastResult") -> Table:
-    losses, rounds = result.experts.sort_values(kind="stable"), result.outcomes.count()
+def _measure(result: ForecastFigures) -> tuple[str, str]:
+    """Return the column of `stats` that says how good the forecasts are, and its name."""
+    if result.advice.levels is not None:
+        return "crps", "CRPS"
+    named = {"square": ("rmse", "RMSE"), "absolute": ("mae", "MAE")}
+    return named.get(result.loss_name, ("loss", f"mean {result.loss_name.partition(':')[0]} loss"))
+
+
+def _verdict(result: ForecastFigures, stats: pd.DataFrame) -> str:
+    if not result.scored.any():
+        return "No outcome is known yet, so the experts are weighed evenly and nothing is scored."
+    key, measure = _measure(result)
+    best = stats.iloc[result.advice.experts.get_loc(result.best) - len(result.advice.experts)]
+    awake = "" if best["rows"] == result.scored.sum() else f", on its {count(best['rows'], 'row')}"
+    mix = stats.loc[BEST_MIX, key]
+    return (
+        f"The forecasts' {measure} is {amount(stats.loc[OURS, key])}, and the plain mean's "
+        f"{amount(stats.loc[MEAN, key])}. In hindsight, the best expert ({result.best}{awake}) has {amount(best[key])}"
+        + ("." if math.isnan(mix) else f", and the best fixed mix {amount(mix)}.")
+    )
+
+
+def _left_out(result: ForecastFigures) -> list[str]:
+    notes, advice = list(result.advice.notes), result.advice
+    if advice.series is None and advice.times.has_duplicates and advice.repeats().mean() > 0.25:
+        notes.append("Rows share their times, and are weighed as one series. If they are several, give by.")
+    return notes
+
+
+def _gaps(result: ForecastFigures) -> list[str]:
+    asleep = np.isnan(result.advice.values)
+    silent, unknown_yet = asleep.all(axis=1), np.isnan(result.advice.outcomes)
+    notes = {
+        "{} had no outcome: forecast, but not scored.": (unknown_yet & ~silent).sum(),
+        "{} had no advice, and so no forecast.": silent.sum(),
+        "{} lacked some advice, and went by the experts who gave theirs.": (
+            asleep.any(axis=1) & ~silent
+        ).sum(),
+        "{} changed places, so that no quantiles cross.": (result.record.forecasts != result.record.unsorted)[
+            ~silent
+        ].sum(),
+    }
+    return [text.format(count(int(rows), "row")) for text, rows in notes.items() if rows]
+
+
+def _accuracy(result: ForecastFigures, stats: pd.DataFrame) -> Table:
+    key, measure = _measure(result)
+    columns = {"rmse": "RMSE", "mae": "MAE", key: measure[0].upper() + measure[1:]}
+    experts, partial = len(result.advice.experts), stats["rows"].nunique() > 1
+    weights = [math.nan] * (len(stats) - experts) + list(result.ending.weights.mean(axis=0))
+    stats = stats.assign(weight=weights).rename({BEST_MIX: f"{BEST_MIX} (hindsight)"})
+    ranked = stats.iloc[-experts:].sort_values(key, kind="stable")
     rows = [
-        [str(name), amount(loss), amount(loss / rounds), percent(weight)]
-        for (name, loss), weight in zip(losses.items(), result.next_weights[losses.index], strict=True)
+        [
+            str(name),
+            *(amount(row[each]) for each in columns),
+            *[f"{row['rows']:,}"] * partial,
+            percent(row["weight"]),
+        ]
+        for name, row in pd.concat([stats.iloc[:-experts], ranked.iloc[:MOST_SHOWN]]).iterrows()
     ]
-    return Table("Experts", ["Expert", "Loss", "Per round", "Next weight"], rows)
+    captions = [
+        f"The best {MOST_SHOWN} of {experts:,} experts." * (experts > MOST_SHOWN),
+        "Each series has its own best mix. Next weights are the means over the series."
+        * (len(result.ending.keys) > 1),
+    ]
+    header = ["", *columns.values(), *["Rows"] * partial, "Next weight"]
+    return Table("Accuracy", header, rows, " ".join(filter(None, captions)))
 
 
-def _regret(result: "ForecastResult") -> Figure:
+def _luck(result: ForecastFigures) -> list[Table]:
+    rows = [
+        [str(name), amount(difference), f"{amount(low)} to {amount(high)}", _side(low, high)]
+        for name, (difference, low, high) in result.comparison().dropna().iterrows()
+    ]
+    caption = f"The forecasts' mean {result.loss_name} loss less the other's, by a paired block bootstrap."
+    header = ["Against", "Difference", "95% interval", "The forecasts are"]
+    return [Table("Is the difference luck?", header, rows, caption)] if rows else []
+
+
+def _side(low: float, high: float) -> str:
+    return "better" if high < 0 else "worse" if low > 0 else "no different, or by luck"
+
+
+def _levels(result: ForecastFigures) -> list[Table]:
+    if result.advice.levels is None or not result.scored.any():
+        return []
+    table = result.table.assign(loss=result.losses_of(result.record.forecasts))[result.scored]
+    means = table.assign(below=table.outcome <= table.forecast).groupby("quantile")[["loss", "below"]].mean()
+    rows = [[f"{level:g}", amount(loss), percent(below)] for level, (loss, below) in means.iterrows()]
+    return [Table("Quantiles", ["Level", "Mean pinball loss", "Outcomes at or below"], rows)]
+
+
+def _waiting(result: ForecastFigures) -> list[Table]:
+    """Return the forecasts that a daily job is run for: those of the last round, if they await their outcomes."""
+    rounds = result.record.rounds
+    rows = np.flatnonzero((rounds == rounds[-1]) & np.isnan(result.advice.outcomes))
+    return [forecasts_table(result.table.iloc[rows])] if len(rows) > 1 else []
+
+
+def forecasts_table(table: pd.DataFrame, most: int = 2 * MOST_SHOWN) -> Table:
+    keys = [key for key in ("series", "quantile") if key in table]
+    shown = table.iloc[:most]
+    cells = [
+        shown.index.astype(str),
+        *(shown[key].astype(str) for key in keys),
+        shown["forecast"].map("{:.6g}".format),
+    ]
+    caption = f"The first {most} of {len(table):,}." * (len(table) > most)
+    header = ["Time", *map(str.capitalize, keys), "Forecast"]
+    return Table("New forecasts", header, [list(row) for row in zip(*cells, strict=True)], caption)
+
+
+def _weights(result: ForecastFigures) -> Chart:
+    weights, title = result.weights, "Weights of the experts"
+    if result.record.weights.min() >= 0 and len(result.ending.keys) == 1:
+        return weights_chart(title, weights)
+
+    def draw() -> Figure:
+        rounds = result.record.rounds
+        starts = np.unique(rounds.searchsorted(rounds[stretch_starts(len(rounds))]))
+        sizes = np.diff(starts, append=len(rounds))[:, None]
+        means = pd.DataFrame(
+            np.add.reduceat(weights.values, starts) / sizes, weights.index[starts], weights.columns
+        )
+        traces = drawing.lines(means, drawing.colours(means.columns, means.abs().mean()))
+        return drawing.over_time(means.index, traces, axis("Weight", tickformat=".0%"), height=320)
+
+    return Chart(title, "Averaged over all series, and over stretches of a long run. They sum to 1.", draw)
+
+
+def _regret(result: ForecastFigures) -> Figure:
     index, bound = result.regret.index, result.bound.value
     traces = [drawing.line(index, result.regret, "regret", INK, width=2)]
     if bound is not None:
@@ -64,11 +193,18 @@ def _regret(result: "ForecastResult") -> Figure:
     return drawing.over_time(index, traces, axis("Loss"), height=320)
 
 
-def _forecasts(result: "ForecastResult") -> Figure:
-    index = result.forecasts.index
+def _forecasts(result: ForecastFigures, series: Any) -> Figure:
+    table = result.table
+    if "series" in table:
+        names = table["series"].astype(str)
+        table = table[names == str(names.iloc[-1] if series is None else series)]
+        if table.empty:
+            raise unknown("series", series, names.unique())
     dots = {"mode": "markers", "marker": {"size": 4, "color": drawing.GREY, "opacity": 0.5}}
-    traces = [
-        drawing.line(index, result.outcomes, "outcome", FAINT) | dots,
-        drawing.line(index, result.forecasts, "forecast", drawing.PALETTE[0]),
-    ]
-    return drawing.over_time(index, traces, axis("Value"), height=320)
+    traces = [drawing.line(table.index, table["outcome"], "outcome", FAINT) | dots]
+    parts = list(table.groupby("quantile")) if "quantile" in table else [("forecast", table)]
+    chosen = np.unique(np.linspace(0, len(parts) - 1, 5).round().astype(int))
+    for k, colour in zip(chosen, drawing.PALETTE, strict=False):
+        name, part = parts[k]
+        traces.append(drawing.line(part.index, part["forecast"], name, colour))
+    return drawing.over_time(table.index, traces, axis("Value"), height=320)

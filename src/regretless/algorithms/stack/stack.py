@@ -1,0 +1,160 @@
+"""Stacking: ML-Poly over the forecasts of several ways to combine the experts."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.combining import Lesson, combine, learn, weigh
+from regretless.algorithms.losses import slope
+from regretless.algorithms.rules.mlpoly import MLPoly, MLPolyState, certificates
+from regretless.algorithms.stack.mixture import ROUNDING, teach
+from regretless.algorithms.stack.panel import (
+    MEMORIES,
+    PARTS,
+    Heard,
+    Panel,
+    add_share,
+    consult,
+    instruct,
+    panel,
+)
+from regretless.algorithms.vectors import dot
+from regretless.core.compiled import jitable
+from regretless.core.specs import Spec
+from regretless.core.state import Floats, cell
+
+# A row's memo has each part's forecast, and then the fences that its advice was heard within.
+MEAN, ANCHOR, OWN, POOLED, FLOOR, CEILING = 0, 1, 2, 2 + PARTS, 2 + 2 * PARTS, 3 + 2 * PARTS
+MEMO = CEILING + 1
+REACH = 3.0  # How far the fences stand from all that a series has seen, in widths of that.
+
+
+class StackState(NamedTuple):
+    top: MLPolyState
+    anchor: MLPolyState
+    panel: Panel
+    seen: Floats  # The least and the most of the advice and the outcomes.
+    error: Floats  # The plain mean's typical error, and from how many rows.
+    top_uncounted: Floats  # The regret against the anchor that the top did not count.
+    uncounted: Floats  # The same, of the anchor against each expert.
+    heard: Floats  # Scratch, as are the two below.
+    scratch: Floats
+    top_losses: Floats
+
+
+@dataclass(frozen=True)
+class Stack(Spec):
+    """Weighs ten ways to combine forecasts. It has nothing to tune, and serves `forecast` only.
+
+    The parts are the plain mean; the *anchor*, which is ML-Poly on the gradient; and eight that forget. Those
+    are ML-Poly and a robust regression, with memories of 200 and of 20 rounds, learnt from the series alone and
+    from all series. ML-Poly on the gradient weighs the parts. Regret against the best fixed mix of experts is
+    then at most the top's against the anchor, plus the anchor's against that mix.
+
+    The weights sum to 1, and may be negative. No forecast lies beyond all the advice and outcomes so far.
+
+    >>> from regretless import forecast
+    >>> result = forecast([[98, 110], [99, 108], [97, 111]], [100, 101, 100], rule=Stack())
+    >>> result.forecasts.round(1).tolist()
+    [104.0, 100.0, 98.0]
+
+    Reference: Gaillard, Stoltz and van Erven (2014), "A second-order bound with excess losses", for ML-Poly.
+    """
+
+    name = "stack"
+    guarantee = "regret against the best fixed mix of experts ≤ the sum of two certificates of ML-Poly"
+    source = "Gaillard, Stoltz and van Erven (2014), over mixtures and robust regressions"
+
+    def start(self, experts: int) -> StackState:
+        return StackState(
+            top=MLPoly().start(FLOOR),
+            anchor=MLPoly().start(experts),
+            panel=panel(experts),
+            seen=np.array([math.inf, -math.inf]),
+            error=np.zeros(2),
+            top_uncounted=cell(0.0),
+            uncounted=np.zeros(experts),
+            heard=np.zeros(experts),
+            scratch=np.zeros(experts),
+            top_losses=np.zeros(FLOOR),
+        )
+
+    def certificate(self, state: StackState) -> float:
+        """Return what the total loss, less that of the best fixed mix, cannot exceed on this path."""
+        top = certificates(state.top)[ANCHOR] + state.top_uncounted[0]
+        return float(top + (certificates(state.anchor) + state.uncounted).max())
+
+
+@jitable(inline=False)
+def _hear(state: StackState, advice: Floats, floor: float, ceiling: float) -> Heard:
+    """Treat advice beyond the fences as missing."""
+    awake, total, low, high = 0, 0.0, state.seen[0], state.seen[1]
+    for i in range(len(advice)):
+        state.heard[i] = advice[i] if floor <= advice[i] <= ceiling else math.nan
+        if floor <= advice[i] <= ceiling:
+            awake, total, low, high = awake + 1, total + advice[i], min(low, advice[i]), max(high, advice[i])
+    return Heard(state.heard, awake, total / max(awake, 1), low, high)
+
+
+@jitable
+def _fences(seen: Floats, advice: Floats) -> tuple[float, float]:
+    """Return fences that keep out a glitch. What half of the experts say is no glitch."""
+    reach, votes = REACH * (seen[1] - seen[0]), 0
+    for said in advice:
+        if not math.isnan(said):
+            votes += 1 if seen[0] - reach <= said <= seen[1] + reach else -1
+    return (seen[0] - reach, seen[1] + reach) if votes > 0 and reach > 0 else (-math.inf, math.inf)
+
+
+@combine.register(StackState)
+def _combine(state: StackState, pool: Any, advice: Floats, weights: Floats, memo: Floats) -> float:
+    memo[FLOOR], memo[CEILING] = _fences(state.seen, advice)
+    heard, shares = _hear(state, advice, memo[FLOOR], memo[CEILING]), state.top.weights
+    for i in range(len(advice)):
+        weights[i] = 0.0 if math.isnan(heard.advice[i]) else shares[MEAN] / heard.awake
+    if heard.awake == 0:
+        return math.nan
+    memo[MEAN], memo[ANCHOR] = heard.mean, weigh(state.anchor.weights, heard.advice, state.scratch)
+    add_share(shares[ANCHOR], state.scratch, weights)
+    consult(state.panel, heard, shares[OWN:], memo[OWN:], weights, state.scratch)
+    consult(pool, heard, shares[POOLED:], memo[POOLED:], weights, state.scratch)
+    return min(max(dot(shares, memo), heard.low), heard.high)
+
+
+@learn.register(StackState)
+def _learn(state: StackState, pool: Any, loss: Any, advice: Floats, memo: Floats, lesson: Lesson) -> None:
+    forecast, outcome, level, _ = lesson
+    heard, anchored = _hear(state, advice, memo[FLOOR], memo[CEILING]), memo[ANCHOR]
+
+    steepness = slope(loss, forecast, outcome, level)
+    teach(state.top, memo[:FLOOR], forecast, steepness, state.top_losses)
+    state.top_uncounted[0] += steepness * (forecast - anchored) + state.top_losses[ANCHOR]
+
+    steepness = slope(loss, anchored, outcome, level)
+    teach(state.anchor, heard.advice, anchored, steepness, state.scratch)
+    low, high, widest = min(heard.low, outcome), max(heard.high, outcome), 0.0
+    for i in range(len(advice)):
+        said = forecast if math.isnan(advice[i]) else advice[i]
+        state.uncounted[i] += steepness * (anchored - said) + state.scratch[i]
+        said = min(max(said, memo[FLOOR]), memo[CEILING])  # The fences give way to advice that persists.
+        low, high = min(low, said), max(high, said)
+        widest = max(widest, abs(said - heard.mean))
+    state.seen[0], state.seen[1] = low, high
+
+    error = abs(outcome - heard.mean)
+    if error > ROUNDING * abs(outcome):
+        _note_error(state.error, error)
+    # The floors keep the regressions' arithmetic sound, however small the errors have been.
+    unit = max(state.error[0], 1e-4 * widest, 1e-8 * error, 1e-100)
+    instruct(state.panel, loss, heard, memo[OWN:], lesson, unit, state.scratch)
+    instruct(pool, loss, heard, memo[POOLED:], lesson, unit, state.scratch)
+
+
+@jitable
+def _note_error(typical: Floats, error: float) -> None:
+    """Keep a moving average of the errors, in which none counts for more than five times that average."""
+    typical[1] += 1
+    counted = min(error, 5 * typical[0]) if typical[0] > 0 else error
+    typical[0] += (counted - typical[0]) / min(typical[1], MEMORIES[-1])

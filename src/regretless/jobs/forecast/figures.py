@@ -1,0 +1,226 @@
+"""The frames and the summary of `forecast`. Each is worked out when it is first asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.state import Floats, compiled_for
+from regretless.data.advice import Advice
+from regretless.jobs.forecast.bounds import Bound, bound
+from regretless.jobs.forecast.kernel import score_all
+from regretless.jobs.forecast.run import Ending, Record
+from regretless.jobs.forecast.settings import Settings
+from regretless.output.bootstrap import mean_difference
+from regretless.output.statistics import strict
+
+OURS, MEAN, BEST_MIX = "forecast", "mean", "best mix"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ForecastFigures:
+    settings: Settings
+    advice: Advice
+    record: Record
+    ending: Ending
+    rivals: Mapping[str, Floats]  # The forecasts of the other rules that were asked for.
+
+    @property
+    def rule(self) -> str:
+        return str(self.settings.rule)
+
+    @property
+    def loss_name(self) -> str:
+        return self.settings.scoring.name
+
+    @cached_property
+    def outcomes(self) -> pd.Series:
+        return self._series(self.advice.outcomes, "outcome")
+
+    @cached_property
+    def forecasts(self) -> pd.Series:
+        """One for each row, oldest first. It is NaN where no expert gave advice."""
+        return self._series(self.record.forecasts, "forecast")
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """Row t made forecast t, before outcome t was seen."""
+        return pd.DataFrame(self.record.weights, self.advice.times, self.advice.experts, copy=False)
+
+    @cached_property
+    def regret(self) -> pd.Series:
+        """Against the best expert up to each row. While an expert sleeps, it is given the forecast's loss."""
+        excess = self._expert_losses - self._losses[:, None]
+        excess[np.isnan(excess)] = 0
+        return self._series(0.0 - excess.cumsum(axis=0, out=excess).min(axis=1), "regret")
+
+    @cached_property
+    def loss(self) -> float:
+        """The forecasts' total loss."""
+        return float(np.nansum(self._losses))
+
+    @cached_property
+    def experts(self) -> pd.Series:
+        """Each one's total loss, with the forecast's own on the rows that it slept through."""
+        asleep = np.nan_to_num(self._losses) @ np.isnan(self.advice.values)
+        return pd.Series(np.nansum(self._expert_losses, axis=0) + asleep, self.advice.experts)
+
+    @cached_property
+    def best(self) -> Any:
+        """The best expert in hindsight, among those who ever gave advice."""
+        return self.experts[~np.isnan(self.advice.values).all(axis=0)].idxmin()
+
+    @cached_property
+    def next_weights(self) -> Any:
+        """Once every known outcome is learnt: a Series, or with `by` or `quantile` a frame with a row for each."""
+        names = [self.settings.by, self.settings.quantile]
+        if names == [None, None]:
+            return pd.Series(self.ending.weights[0], self.advice.experts)
+        index = pd.MultiIndex.from_tuples(self.ending.keys, names=names)
+        unused = [k for k, name in enumerate(names) if name is None]
+        return pd.DataFrame(self.ending.weights, index.droplevel(unused), self.advice.experts)
+
+    @cached_property
+    def bound(self) -> Bound:
+        value, basis = bound(self.settings, self.advice, self.record, self.ending, self.loss)
+        if value is not None and self.advice.levels is not None and np.isnan(self.advice.values).any():
+            # Sorting lowers an event's loss in all, but perhaps not on the levels at which an expert was awake.
+            value += float(np.nansum((self._losses - self.losses_of(self.record.unsorted)).clip(0)))
+        return Bound(value, basis)
+
+    @cached_property
+    def scored(self) -> Any:
+        """Says which rows have both a forecast and an outcome."""
+        return ~np.isnan(self.record.forecasts + self.advice.outcomes)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Each row's series, level, forecast and outcome, and the time of the first forecast that knew that."""
+        advice, rounds = self.advice, self.record.rounds
+        first = rounds.searchsorted(rounds + self.settings.delay, side="right")
+        known = pd.Series(advice.times.take(first.clip(max=len(first) - 1))).convert_dtypes()
+        columns = {
+            "series": advice.series,
+            "quantile": advice.levels,
+            "forecast": self.record.forecasts,
+            "outcome": advice.outcomes,
+            "known_from": known.where(self.scored & (first < len(first))).array,
+        }
+        return pd.DataFrame({key: part for key, part in columns.items() if part is not None}, advice.times)
+
+    @property
+    def timing(self) -> str:
+        """Says when each outcome was taken to be known."""
+        (size, unit), delay = self.settings.batch, self.settings.delay
+        rows = (
+            f"period of {self.settings.batch}" if unit else "time" if size == 1 else f"run of {size:,} times"
+        )
+        later = "the next round" if not delay else f"the round {delay + 1:,} rounds later"
+        return f"The rows of each {rows} are one round. An outcome is taken to be known before {later}."
+
+    def stats(self) -> pd.DataFrame:
+        """Return the RMSE, the MAE and the mean loss, and with many quantiles the CRPS.
+
+        The rows are `forecast`, any other rules, the plain `mean`, the `best mix` and each expert. The best mix
+        has fixed weights for each series, chosen in hindsight. An expert is scored where it gave advice.
+        """
+        named = {OURS: self.record.forecasts, **self.rivals, MEAN: self._mean, BEST_MIX: self._best_mix}
+        others = np.column_stack(list(named.values()))
+        parts = [
+            self._stats(others, self.losses_of(others)),
+            self._stats(self.advice.values, self._expert_losses),
+        ]
+        experts = [f"{name} (expert)" if name in named else name for name in self.advice.experts]
+        stats = pd.concat(map(pd.DataFrame, parts)).set_axis(pd.Index([*named, *experts], name="name"))
+        return stats.assign(hindsight=stats.index == BEST_MIX)
+
+    def comparison(self) -> pd.DataFrame:
+        """Return the mean loss less that of the plain mean, and of any other rule, with 95% intervals.
+
+        They come from a paired block bootstrap over rounds. Below zero, the forecasts were the better.
+        """
+        rounds = pd.factorize(self.record.rounds[self.scored])[0]
+        ours, intervals = np.bincount(rounds, self._losses[self.scored]), {}
+        for name, forecasts in {MEAN: self._mean, **self.rivals}.items():
+            theirs = np.bincount(rounds, self.losses_of(forecasts)[self.scored])
+            intervals[name] = mean_difference(ours, theirs).times(len(ours) / max(len(rounds), 1))
+        index = pd.Index(list(intervals), name="baseline")
+        return pd.DataFrame(list(intervals.values()), index).set_axis(["difference", "low", "high"], axis=1)
+
+    def summary(self) -> dict[str, Any]:
+        own = self._stats(self.record.forecasts[:, None], self._losses[:, None])
+        return strict(
+            {
+                "rule": self.rule,
+                "rounds": self.scored.sum(),
+                "loss": self.loss,
+                **{key: own[key][0] for key in ("rmse", "mae", "crps") if key in own},
+                "experts": {str(name): loss for name, loss in self.experts.items()},
+                "best": str(self.best),
+                "regret": self.regret.iloc[-1],
+                "bound": self.bound.value,
+                "bound_basis": self.bound.basis,
+                "next_weights": _by_name(self.next_weights),
+                "last_forecast": self.record.forecasts[-1],
+                "batch": None if self.settings.batch == (1, "") else str(self.settings.batch),
+                "delay": self.settings.delay,
+                "outcomes_known": self.timing,
+            }
+        )
+
+    def losses_of(self, forecasts: Floats) -> Floats:
+        """Return the loss of each row's forecast, or of each in a table of them."""
+        loss, table = self.settings.scoring.state, np.ascontiguousarray(forecasts).reshape(len(forecasts), -1)
+        losses = np.empty(table.shape)
+        compiled_for(loss, score_all)(loss, table, self.advice.outcomes, self.record.levels, losses)
+        return losses.reshape(forecasts.shape)
+
+    def _series(self, values: Floats, name: str) -> pd.Series:
+        return pd.Series(values, self.advice.times, name=name, copy=False)
+
+    def _stats(self, forecasts: Floats, losses: Floats) -> dict[str, Any]:
+        errors, scored = np.abs(forecasts - self.advice.outcomes[:, None]), ~np.isnan(losses)
+        rows = scored.sum(axis=0)
+        square, absolute, loss = (
+            part.sum(axis=0, where=scored) / np.where(rows, rows, np.nan)
+            for part in (errors**2, errors, losses)
+        )
+        crps = {} if self.advice.levels is None else {"crps": 2 * loss}
+        return {"rmse": np.sqrt(square), "mae": absolute, "loss": loss, **crps, "rows": rows}
+
+    @cached_property
+    def _losses(self) -> Floats:
+        return self.losses_of(self.record.forecasts)
+
+    @cached_property
+    def _expert_losses(self) -> Floats:
+        return self.losses_of(self.advice.values)
+
+    @cached_property
+    def _mean(self) -> Floats:
+        return pd.DataFrame(self.advice.values, copy=False).mean(axis=1).to_numpy().copy()
+
+    @cached_property
+    def _best_mix(self) -> Floats:
+        """The plain mean of those awake stands in for an expert who sleeps."""
+        from regretless.algorithms.best_mix import best_mix
+
+        forecasts, loss = np.full(len(self.scored), np.nan), self.settings.scoring.state
+        scored = np.flatnonzero(self.scored)
+        for places in pd.Series(scored).groupby(self.record.slots[scored]).indices.values():
+            rows = scored[places]
+            advice = np.where(np.isnan(given := self.advice.values[rows]), self._mean[rows, None], given)
+            mixed = advice @ best_mix(loss, advice, self.advice.outcomes[rows], self.record.levels[rows[0]])
+            forecasts[rows] = mixed.clip(*self.settings.range)
+        return forecasts
+
+
+def _by_name(weights: Any) -> dict[str, Any]:
+    if isinstance(weights, pd.Series):
+        return dict(zip(map(str, weights.index), weights.tolist(), strict=True))
+    names = (", ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in weights.index)
+    rows = (dict(zip(map(str, weights.columns), row, strict=True)) for row in weights.to_numpy().tolist())
+    return dict(zip(names, rows, strict=True))

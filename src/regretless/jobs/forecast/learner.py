@@ -1,0 +1,160 @@
+"""`rl.ForecastLearner`: `forecast`, a round at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError, unknown, whole
+from regretless.core.options import documents, validate
+from regretless.core.state import Floats, Ints
+from regretless.data.advice import Advice
+from regretless.data.keyed import series_name
+from regretless.jobs.forecast.options import LearnerOptions
+from regretless.jobs.forecast.run import ForecastRun
+from regretless.jobs.forecast.settings import settle
+
+
+class Waiting(NamedTuple):
+    """A round that has been forecast, and has had no update."""
+
+    advice: Advice
+    rows: Ints
+    forecasts: Floats
+
+
+@documents(LearnerOptions)
+class ForecastLearner:
+    """Combines forecasts in your own loop, and gives what `rl.forecast` gives for the same rounds.
+
+    Each `predict` is one round, and is followed by one `update`. With a `delay`, that update may come up to
+    that many rounds later.
+
+    Args:
+        experts: Their names, or how many there are. Include any who will join later.
+        {options}
+
+    >>> learner = ForecastLearner(["low", "high"])
+    >>> round(learner.predict({"low": 98, "high": 110}), 1)
+    104.0
+    >>> learner.update(100)
+    >>> round(learner.predict([99, 108]), 1)
+    100.0
+    """
+
+    def __init__(self, experts: int | Iterable[Any], **options: Unpack[LearnerOptions]) -> None:
+        self._settings = settle(validate(LearnerOptions, options))
+        if isinstance(experts, str):
+            raise InputError(f"experts must be a list of names or a number, not {experts!r}")
+        names = experts if isinstance(experts, Iterable) else range(whole("experts", experts, 1, 10**7))
+        self.experts = pd.Index(list(names))
+        if self.experts.empty or self.experts.has_duplicates:
+            raise InputError("give at least one expert, and no name twice")
+        self._run = ForecastRun(self._settings, len(self.experts))
+        self._waiting: deque[Waiting] = deque()
+        self._round = 0
+        self._weights = np.empty((0, len(self.experts)))
+
+    @property
+    def weights(self) -> pd.DataFrame:
+        """Those of the last `predict`, with a row for each of its forecasts."""
+        return pd.DataFrame(self._weights, columns=self.experts)
+
+    def predict(self, advice: Any) -> Any:
+        """Return a round's forecast: a number for one row of advice, or an array for a table of rows.
+
+        Args:
+            advice: By name, as a mapping, a Series or a frame; or in the order of the experts. It holds the
+                columns `by` and `quantile` too, if there are any. An expert who is absent, or NaN, is asleep.
+        """
+        rows, is_one = self._read(advice)
+        if len(self._waiting) > self._settings.delay:
+            last = self._waiting[-1]
+            if not _same(rows, last.advice):
+                raise InputError(
+                    "a forecast still waits for its outcome: call update, with None if there is none. "
+                    "Give rows that are forecast together as one table, and set delay if outcomes come late"
+                )
+        else:
+            first, record = self._run.rows, self._run.advance(rows)
+            last, self._weights = (
+                Waiting(rows, np.arange(first, self._run.rows), record.forecasts),
+                record.weights,
+            )
+            self._waiting.append(last)
+            self._round += 1
+        return float(last.forecasts[0]) if is_one else last.forecasts.copy()
+
+    def update(self, outcome: Any) -> None:
+        """Take the outcome of the oldest round that waits for one.
+
+        Args:
+            outcome: A number, or one for each of the round's rows in their order. None or NaN is no outcome.
+        """
+        if not self._waiting:
+            raise InputError("no forecast waits for an outcome: call predict first")
+        advice, rows, _ = self._waiting[0]
+        outcomes = _numbers(outcome, "the outcome").ravel()
+        if len(outcomes) == 1 and (
+            (advice.levels is not None and advice.events().max() == 0) or np.isnan(outcomes[0])
+        ):
+            outcomes = outcomes.repeat(len(rows))
+        if len(outcomes) != len(rows):
+            raise InputError(f"the round has {len(rows):,} rows, and the outcome {len(outcomes):,}")
+        advice._replace(outcomes=outcomes).check_range(*self._settings.range)
+        self._run.reveal(rows, outcomes)
+        self._waiting.popleft()
+
+    def _read(self, advice: Any) -> tuple[Advice, bool]:
+        by, quantile = self._settings.by, self._settings.quantile
+        keys, series, levels = [key for key in (by, quantile) if key is not None], None, None
+        if isinstance(advice, Mapping | pd.Series | pd.DataFrame):
+            named = dict(advice.items())
+            for key in (key for key in keys if key not in named):
+                raise InputError(f"the advice needs its {key}")
+            for name in (name for name in named if name not in keys and name not in self.experts):
+                raise unknown("expert", name, self.experts)
+            columns = [_numbers(named.get(name), f"the advice of {name}") for name in self.experts]
+            try:
+                cells = np.broadcast_arrays(*columns, *(np.asarray(named[key], object) for key in keys))
+            except ValueError:
+                raise InputError("the advice's columns differ in length") from None
+            values = np.stack(cells[: len(columns)], axis=-1)
+            if by is not None:
+                series = _series(cells[len(columns)].ravel(), by)
+            if quantile is not None:
+                levels = _numbers(cells[-1], str(quantile)).ravel().round(12)
+                if not ((levels > 0) & (levels < 1)).all():
+                    raise InputError(f"{quantile} must be a quantile level between 0 and 1, such as 0.9")
+        elif keys:
+            raise InputError(f"give the advice as a mapping or a frame, with its {keys[0]}")
+        else:
+            values = _numbers(advice, "the advice")
+        if values.ndim not in (1, 2) or values.shape[-1] != len(self.experts) or not values.size:
+            raise InputError(
+                f"the advice needs a number for each of {len(self.experts):,} experts in each row"
+            )
+        rows = np.ascontiguousarray(values.reshape(-1, len(self.experts)))
+        times = pd.Index(np.full(len(rows), self._round))
+        return Advice(rows, np.full(len(rows), np.nan), times, self.experts, series, levels), values.ndim == 1
+
+
+def _numbers(given: Any, what: str) -> Floats:
+    try:
+        return np.array(given, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what} must be numbers, not {given!r}") from None
+
+
+def _series(names: Any, by: Any) -> pd.Index:
+    if pd.isna(names).any():
+        raise InputError(f"the advice needs its {by} in every row")
+    return pd.Index([*map(series_name, names)])
+
+
+def _same(one: Advice, other: Advice) -> bool:
+    (codes, keys), (other_codes, other_keys) = one.keys(0), other.keys(0)
+    same_keys = keys == other_keys and np.array_equal(codes, other_codes)
+    return same_keys and np.array_equal(one.values, other.values, equal_nan=True)

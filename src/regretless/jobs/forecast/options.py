@@ -1,0 +1,75 @@
+"""The options of `forecast`."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
+
+from regretless.core.options import Count, Option, Saving
+from regretless.data.options import Written
+
+if TYPE_CHECKING:
+    from datetime import timedelta
+
+    from regretless.algorithms.losses import Loss
+
+    AnyLoss = str | Loss | Callable[[float, float], float]
+    Range = tuple[float, float] | Sequence[float]
+    Period = str | int | timedelta
+else:  # The settings check these.
+    AnyLoss = Range = Period = Any
+
+TABLE, TIMING = "The table", "When outcomes are known"
+
+
+class Method(TypedDict, total=False):
+    """Those that `forecast` also takes by position."""
+
+    loss: Annotated[
+        AnyLoss | None,
+        Option(
+            "square (the default), absolute, log, or pinball:tau=0.9 for a quantile. In Python, also your own."
+        ),
+    ]
+    rule: Annotated[
+        Any,
+        Option(
+            "stack, ewa, adahedge, fixed-share, mlpoly or boa, as a spec. Default: stack, but ewa for log loss and "
+            "your own. Of several, the first makes the forecasts and the others are compared with it."
+        ),
+    ]
+    range: Annotated[
+        Range | None,
+        Option(
+            "The low and high ends of advice and outcomes. Only ewa needs it, and takes 0 to 1 by default.",
+            typed_as=tuple[float, float],
+        ),
+    ]
+
+
+class Series(TypedDict, total=False):
+    by: Annotated[str | int | None, Option("The column that says which series a row belongs to.", TABLE)]
+    quantile: Annotated[
+        str | int | None, Option("The column that gives each row's quantile level, such as 0.9.", TABLE)
+    ]
+    delay: Annotated[
+        Count | None, Option("How many further rounds pass before an outcome is seen. Default 0.", TIMING)
+    ]
+
+
+class LearnerOptions(Method, Series, total=False):
+    pass
+
+
+class ForecastOptions(Series, Written, Saving, total=False):
+    target: Annotated[str | int | None, Option("The column of outcomes.", TABLE)]
+    batch: Annotated[
+        Period | None,
+        Option(
+            "A period, such as 1D, whose rows are all forecast before any of their outcomes is seen; or a number "
+            "of times. Rows that share a time always are.",
+            TIMING,
+        ),
+    ]
+
+
+class AllOptions(Method, ForecastOptions, total=False):
+    pass

@@ -1,0 +1,78 @@
+"""Rounds: the rows that are all forecast before any of their outcomes is seen."""
+
+import datetime
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError
+from regretless.core.state import Flags, Ints
+
+UNITS = {
+    "s": "s",
+    "min": "min",
+    "h": "h",
+    "d": "D",
+    "w": "W",
+    "mo": "M",
+    "ms": "M",
+    "me": "M",
+    "q": "Q",
+    "y": "Y",
+}
+
+
+class Batch(NamedTuple):
+    size: int = 1
+    unit: str = ""  # Of the calendar. With none, the size counts distinct times.
+
+    def __str__(self) -> str:
+        return f"{self.size}{self.unit}"
+
+
+def read_batch(given: Any) -> Batch:
+    if given is None:
+        return Batch()
+    text = f"{given.total_seconds():.12g}s" if isinstance(given, datetime.timedelta) else str(given).strip()
+    found = re.fullmatch(r"([1-9]\d{0,8})? ?([a-z]*)", re.sub("M$", "mo", text).lower())
+    if not (text and found and found[2] in ("", *UNITS)):
+        raise InputError(
+            f"batch must be a period such as 15min, 1h, 1D, 1W or 1M, or a number of times, not {given!r}"
+        )
+    return Batch(int(found[1] or 1), UNITS.get(found[2], ""))
+
+
+def changes(values: Any) -> Flags:
+    """Say which values differ from the one before, as the first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+class Clock:
+    """Numbers the rounds of rows that come oldest first. A period with no row is no round."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+        self.time: Any = None  # Of the last row.
+        self.times = self.round = -1
+        self.period = np.iinfo(np.int64).min
+
+    def rounds(self, times: pd.Index) -> Ints:
+        size, unit = self.batch
+        if unit:
+            if not isinstance(times, pd.DatetimeIndex):
+                raise InputError(
+                    f"batch={self.batch} needs rows with dates. Without them, give a number of rows"
+                )
+            # By the local clock, which may go back an hour.
+            periods = times.tz_localize(None).to_period(unit).asi8 // size
+            periods = np.maximum.accumulate(np.maximum(periods, self.period))
+            rounds = self.round + changes(periods).cumsum() - (periods[0] == self.period)
+            self.period = periods[-1]
+        else:
+            steps = np.arange(1, len(times) + 1) if times.is_unique else changes(times).cumsum()
+            steps += self.times - (times[0] == self.time)
+            rounds, self.times = steps // size if size > 1 else steps, steps[-1]
+        self.time, self.round = times[-1], rounds[-1]
+        return rounds

@@ -1,0 +1,122 @@
+"""`ForecastRun`, which the batch, the learner and stored books all drive."""
+
+import copy
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regretless.algorithms.combining import one_rule
+from regretless.algorithms.stack.panel import panel
+from regretless.algorithms.stack.stack import MEMO, Stack
+from regretless.core.memory import require_memory
+from regretless.core.state import Floats, Ints, compiled_for
+from regretless.data.advice import Advice
+from regretless.jobs.forecast import kernel
+from regretless.jobs.forecast.kernel import Rows
+from regretless.jobs.forecast.rounds import Clock
+from regretless.jobs.forecast.settings import Settings
+from regretless.jobs.forecast.shelf import Slots
+
+_BLOCK = 2**18  # Cells of advice between two chances to interrupt.
+
+
+class Record(NamedTuple):
+    """A run's output for each row."""
+
+    forecasts: Floats
+    unsorted: Floats  # Before quantiles that crossed were put in order.
+    weights: Floats
+    levels: Floats
+    rounds: Ints
+    slots: Ints  # A number for each series and level.
+
+
+class Ending(NamedTuple):
+    """What stands once every known outcome is learnt, for each slot."""
+
+    keys: list[tuple[Any, float]]  # Its series and level.
+    weights: Floats
+    certificates: list[float]
+
+
+class ForecastRun:
+    """Forecasts rows as they come, and holds each until the round in which its outcome may be known."""
+
+    def __init__(self, settings: Settings, experts: int) -> None:
+        rule = settings.rule
+        self.settings, self.experts = settings, experts
+        self._clock = Clock(settings.batch)
+        if isinstance(rule, Stack):
+            self._series, self._memo = Slots(partial(rule.start, experts)), MEMO
+        else:
+            self._series, self._memo = Slots(partial(one_rule, rule, experts, settings.scoring.cap)), 0
+        self._pools = Slots(partial(panel, experts)) if isinstance(rule, Stack) else None
+        self._held: Rows | None = None
+        self.rows = 0  # How many have been forecast,
+        self.learnt = 0  # and how many of those are past taking an outcome.
+
+    def advance(self, advice: Advice) -> Record:
+        """Forecast rows that come no earlier than those before. Their outcomes may be missing as yet."""
+        count, scoring = len(advice.times), self.settings.scoring
+        size = count * (16 * self.experts + 8 * self._memo + 64)
+        require_memory(size, f"a forecast of {count:,} rows by {self.experts:,} experts")
+        advice.check_range(*self.settings.range)
+        rounds = self._clock.rounds(advice.times)
+        codes, keys = advice.keys(scoring.level)
+        levels = np.full(count, scoring.level) if advice.levels is None else advice.levels
+        slots, pools = (each[codes] for each in self._find(keys))
+        unsorted, weights = self._forecast(advice.values, advice.outcomes, levels, rounds, slots, pools)
+        forecasts = unsorted if advice.levels is None else _uncrossed(unsorted, levels, advice.events())
+        self.rows += count
+        return Record(forecasts, unsorted, weights, levels, rounds, slots)
+
+    def reveal(self, rows: Ints, outcomes: Floats) -> None:
+        """Give outcomes to rows, counted from the run's first, that have not been learnt from."""
+        assert self._held is not None and rows.min() >= self.learnt
+        self._held.outcomes[rows - self.learnt] = outcomes
+
+    def finish(self) -> Ending:
+        """Learn from every outcome that is known, whatever the delay. The run then takes no more rows."""
+        keys = list(self._series.numbers)
+        # The weights of one more row for each slot, far in the future, on which all experts agree.
+        weights = self._forecast(
+            np.zeros((len(keys), self.experts)),
+            np.full(len(keys), np.nan),
+            np.zeros(len(keys)),
+            np.full(len(keys), 2**62),
+            *self._find(keys),
+        )[1]
+        rule, states = self.settings.rule, (self._series[slot] for slot in range(len(keys)))
+        return Ending(keys, weights, [rule.certificate(getattr(each, "rule", each)) for each in states])
+
+    def copy(self) -> "ForecastRun":
+        return copy.deepcopy(self)
+
+    def _find(self, keys: list[tuple[Any, float]]) -> tuple[Ints, Ints]:
+        slots = self._series.find(keys)
+        return slots, self._pools.find([level for _, level in keys]) if self._pools else slots
+
+    def _forecast(self, advice: Floats, *columns: Any) -> tuple[Floats, Floats]:
+        count, settings = len(advice), self.settings
+        rows = Rows._make([advice, *columns, np.empty(count), np.empty((count, self._memo))])
+        if self._held is not None:
+            rows = Rows._make(map(np.concatenate, zip(self._held, rows, strict=True)))
+        pools = self._pools and self._pools.states
+        state = kernel.Forecaster(self._series.states, pools, settings.scoring.state, settings.delay)
+        advance, held = compiled_for(state, kernel.advance), len(rows.advice) - count
+        weights, learnt, step = np.empty(advice.shape), 0, max(16, _BLOCK // self.experts)
+        for start in range(0, count, step):
+            learnt = advance(state, rows, learnt, held + start, weights[start : start + step])
+        self._held = Rows._make(part[learnt:].copy() for part in rows)
+        self.learnt += learnt
+        return rows.forecasts[held:], weights
+
+
+def _uncrossed(forecasts: Floats, levels: Floats, events: Ints) -> Floats:
+    """Sort each event's quantiles, which never raises the sum of their pinball losses."""
+    ordered, made = forecasts.copy(), np.flatnonzero(pd.notna(forecasts))
+    by_level, by_size = (made[np.lexsort([key[made], events[made]])] for key in (levels, forecasts))
+    ordered[by_level] = forecasts[by_size]
+    return ordered

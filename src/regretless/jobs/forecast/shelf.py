@@ -1,0 +1,93 @@
+"""One state for each series, in a form that a kernel can take whatever the type of the state."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.core.compiled import generic, jitable
+from regretless.core.memory import require_memory
+from regretless.core.state import MARGIN, Ints, cell, is_plain, packed
+
+
+class Shelf(NamedTuple):
+    """The arrays of `state` lie in `block`, so to copy a row of `stored` there makes it that row's state."""
+
+    state: Any
+    block: Ints
+    stored: Ints  # The row in use is out of date.
+    in_use: Ints
+
+
+@generic
+def take(states: Any, slot: int) -> Any:
+    """Return one slot's state. This body serves a list, of states that hold a user's own object."""
+    return states[slot]
+
+
+@take.register(type(None))
+def _nothing(states: Any, slot: int) -> Any:
+    return None
+
+
+@take.register(Shelf)
+def _take(states: Shelf, slot: int) -> Any:
+    if slot != states.in_use[0]:
+        _move(states.block, states.stored[states.in_use[0]])
+        _move(states.stored[slot], states.block)
+        states.in_use[0] = slot
+    return states.state
+
+
+@jitable(inline=False)
+def _move(source: Ints, target: Ints) -> None:
+    for j in range(len(target)):
+        target[j] = source[j]
+
+
+class Slots:
+    """States by key, each made when its key is first seen."""
+
+    def __init__(self, start: Callable[[], Any]) -> None:
+        self.start = start
+        self.numbers: dict[Any, int] = {}
+        self.states: Any = [start()]
+        if is_plain(self.states[0]):
+            state, whole = packed(self.states[0])
+            block = whole[MARGIN:-MARGIN].view(np.int64)
+            self.states, self.blank = Shelf(state, block, block[None].copy(), cell(0)), block.copy()
+
+    def find(self, keys: list[Any]) -> Ints:
+        """Return each key's slot."""
+        if isinstance(self.states, Shelf):
+            count, stored = len(self.numbers.keys() | keys), self.states.stored
+            require_memory(2 * count * self.blank.nbytes, f"a forecast of {count:,} series")
+            if count > len(stored):
+                more = np.tile(self.blank, (count - len(stored), 1))
+                self.states = self.states._replace(stored=np.concatenate([stored, more]))
+        slots = np.array([self.numbers.setdefault(key, len(self.numbers)) for key in keys], np.int64)
+        if isinstance(self.states, list):
+            self.states += [self.start() for _ in range(len(self.states), len(self.numbers))]
+        return slots
+
+    def __getitem__(self, slot: int) -> Any:
+        """Return a slot's state, which holds until another is asked for."""
+        if isinstance(shelf := self.states, list):
+            return shelf[slot]
+        shelf.stored[shelf.in_use[0]] = shelf.block
+        shelf.block[:], shelf.in_use[0] = shelf.stored[slot], slot
+        return shelf.state
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A plain copy would part a state's arrays from their block."""
+        self[0]
+        return self.start, self.numbers, self.states.stored if isinstance(self.states, Shelf) else self.states
+
+    def __setstate__(self, kept: tuple[Any, ...]) -> None:
+        start, numbers, states = kept
+        Slots.__init__(self, start)
+        self.numbers = numbers
+        if isinstance(self.states, Shelf):
+            self.states.block[:] = states[0]
+            states = self.states._replace(stored=states)
+        self.states = states
