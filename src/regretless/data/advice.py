@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError
+from regretless.core.options import only
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import time_text
 from regretless.data.keyed import Keyed, find_column, read_keyed
+from regretless.data.options import Written
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path
 from regretless.data.sources.frames import as_frame, is_array
@@ -116,7 +118,7 @@ def _need_no_reading(source: Any, outcomes: Any) -> bool:
 
 
 def read_rows(source: Any, name: str, span: tuple[float, float], options: Mapping[str, Any]) -> Keyed:
-    wanted = Wanted(percent=100, **{key: options.get(key) for key in ("date_format", "encoding", "missing")})
+    wanted = Wanted(percent=100, **only(Written, options))
     by, quantile = options.get("by"), options.get("quantile")
     return read_keyed(source, name, wanted, lambda values, fault: within(*span, values, fault), by, quantile)
 

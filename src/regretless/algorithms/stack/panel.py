@@ -6,6 +6,8 @@ A series has a panel of its own, and all series share another. Both learn in uni
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from regretless.algorithms.combining import Lesson, weigh
 from regretless.algorithms.losses import slope
 from regretless.algorithms.rules.mlpoly import MLPoly, MLPolyState
@@ -21,7 +23,8 @@ PARTS = 2 * len(MEMORIES)
 class Panel(NamedTuple):
     mixtures: tuple[MLPolyState, ...]
     regressions: tuple[Regression, ...]
-    round: Ints  # The last that it learnt from.
+    round: Ints  # The last that it learnt from,
+    rows: Ints  # and how many rows it has had in that one and the one before.
 
 
 class Heard(NamedTuple):
@@ -40,7 +43,14 @@ def panel(experts: int) -> Panel:
         # A longer memory holds more evidence, so it is allowed larger coefficients.
         tuple(regression(experts, math.sqrt(memory) / 4) for memory in MEMORIES),
         cell(-1),
+        np.zeros(2, np.int64),
     )
+
+
+@jitable
+def slope_in(unit: float, loss: Any, forecast: float, lesson: Lesson) -> float:
+    """Return the slope of the loss when errors are counted in `unit`, which lets series of any size be pooled."""
+    return slope(loss, forecast / unit, lesson.outcome / unit, lesson.level) / unit
 
 
 @jitable
@@ -68,16 +78,18 @@ def instruct(
 ) -> None:
     """Teach each part the outcome of its own forecast."""
     advice, outcome, level = heard.advice, lesson.outcome, lesson.level
-    for k in range(len(MEMORIES)):
-        if lesson.round != state.round[0]:
+    if lesson.round != state.round[0]:
+        state.round[0], state.rows[0], state.rows[1] = lesson.round, 0, state.rows[0]
+        for k in range(len(MEMORIES)):
             discount(state.mixtures[k], 1 - 1 / MEMORIES[k])
             drift(state.regressions[k], 1 - 1 / MEMORIES[k])
-        steepness = slope(loss, forecasts[2 * k] / unit, outcome / unit, level) / unit
+    state.rows[0] += 1
+    for k in range(len(MEMORIES)):
+        steepness = slope_in(unit, loss, forecasts[2 * k], lesson)
         teach(state.mixtures[k], advice, forecasts[2 * k], steepness, scratch)
-    state.round[0] = lesson.round
 
-    scale = 1 / (unit * math.sqrt(heard.awake))
+    scale, crowd = 1 / (unit * math.sqrt(heard.awake)), max(state.rows[0], state.rows[1])
     for i in range(len(advice)):
         scratch[i] = 0.0 if math.isnan(advice[i]) else (advice[i] - heard.mean) * scale
     for k in range(len(MEMORIES)):
-        fit(state.regressions[k], loss, scratch, (outcome - heard.mean) / unit, level)
+        fit(state.regressions[k], loss, scratch, (outcome - heard.mean) / unit, level, crowd)

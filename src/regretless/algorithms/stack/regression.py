@@ -50,13 +50,16 @@ def regress(
 
 
 @jitable(inline=False, reorder=True)
-def fit(state: Regression, loss: Any, deviations: Floats, error: float, level: float) -> None:
-    """Take in a row. The error is in units of a typical one, and the deviations in √(experts awake) of those."""
+def fit(state: Regression, loss: Any, deviations: Floats, error: float, level: float, crowd: int) -> None:
+    """Take in a row. The error is in units of a typical one, and the deviations in √(experts awake) of those.
+
+    The `crowd` rows of a round share their surprises, so together they count as one.
+    """
     coefficients, covariance, gains, _ = state
     error -= dot(coefficients, deviations)
     for i in range(len(gains)):
         gains[i] = dot(covariance[i], deviations)
-    precision = 1 / (noise(loss, error, level) + max(dot(gains, deviations), 0.0))
+    precision = 1 / (crowd * noise(loss, error, level) + max(dot(gains, deviations), 0.0))
     for i in range(len(gains)):
         gain = gains[i] * precision
         coefficients[i] += gain * error

@@ -19,15 +19,16 @@ from regretless.algorithms.stack.panel import (
     consult,
     instruct,
     panel,
+    slope_in,
 )
 from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.specs import Spec
 from regretless.core.state import Floats, cell
 
-# A row's memo has each part's forecast, and then the fences that its advice was heard within.
-MEAN, ANCHOR, OWN, POOLED, FLOOR, CEILING = 0, 1, 2, 2 + PARTS, 2 + 2 * PARTS, 3 + 2 * PARTS
-MEMO = CEILING + 1
+# A row's memo has each part's forecast, the three that the top weighs, and the fences around its advice.
+MEAN, OWN, POOLED, ANCHOR = 0, 1, 1 + PARTS, 1 + 2 * PARTS
+JUDGED, EVEN, FLOOR, CEILING, MEMO = range(ANCHOR + 1, ANCHOR + 6)
 REACH = 3.0  # How far the fences stand from all that a series has seen, in widths of that.
 
 
@@ -41,7 +42,18 @@ class StackState(NamedTuple):
     uncounted: Floats  # The same, of the anchor against each expert.
     heard: Floats  # Scratch, as are the two below.
     scratch: Floats
-    top_losses: Floats
+    shares: Floats
+
+
+class Pool(NamedTuple):
+    """What all series share."""
+
+    panel: Panel
+    judge: MLPolyState  # It weighs the parts.
+
+
+def start_pool(experts: int) -> Pool:
+    return Pool(panel(experts), MLPoly().start(JUDGED))
 
 
 @dataclass(frozen=True)
@@ -50,8 +62,9 @@ class Stack(Spec):
 
     The parts are the plain mean; the *anchor*, which is ML-Poly on the gradient; and eight that forget. Those
     are ML-Poly and a robust regression, with memories of 200 and of 20 rounds, learnt from the series alone and
-    from all series. ML-Poly on the gradient weighs the parts. Regret against the best fixed mix of experts is
-    then at most the top's against the anchor, plus the anchor's against that mix.
+    from all series. A *judge*, ML-Poly again, weighs the parts by their record on all series. Last, each series'
+    *top* weighs the anchor, the judge and the parts' even mean. Regret against the best fixed mix of experts is
+    at most the top's against the anchor, plus the anchor's against that mix.
 
     The weights sum to 1, and may be negative. No forecast lies beyond all the advice and outcomes so far.
 
@@ -69,7 +82,7 @@ class Stack(Spec):
 
     def start(self, experts: int) -> StackState:
         return StackState(
-            top=MLPoly().start(FLOOR),
+            top=MLPoly().start(FLOOR - ANCHOR),
             anchor=MLPoly().start(experts),
             panel=panel(experts),
             seen=np.array([math.inf, -math.inf]),
@@ -78,12 +91,12 @@ class Stack(Spec):
             uncounted=np.zeros(experts),
             heard=np.zeros(experts),
             scratch=np.zeros(experts),
-            top_losses=np.zeros(FLOOR),
+            shares=np.zeros(JUDGED),
         )
 
     def certificate(self, state: StackState) -> float:
         """Return what the total loss, less that of the best fixed mix, cannot exceed on this path."""
-        top = certificates(state.top)[ANCHOR] + state.top_uncounted[0]
+        top = certificates(state.top)[0] + state.top_uncounted[0]
         return float(top + (certificates(state.anchor) + state.uncounted).max())
 
 
@@ -111,7 +124,9 @@ def _fences(seen: Floats, advice: Floats) -> tuple[float, float]:
 @combine.register(StackState)
 def _combine(state: StackState, pool: Any, advice: Floats, weights: Floats, memo: Floats) -> float:
     memo[FLOOR], memo[CEILING] = _fences(state.seen, advice)
-    heard, shares = _hear(state, advice, memo[FLOOR], memo[CEILING]), state.top.weights
+    heard, top, shares = _hear(state, advice, memo[FLOOR], memo[CEILING]), state.top.weights, state.shares
+    for k in range(JUDGED):
+        shares[k] = (top[0] if k == ANCHOR else 0.0) + top[1] * pool.judge.weights[k] + top[2] / JUDGED
     for i in range(len(advice)):
         weights[i] = 0.0 if math.isnan(heard.advice[i]) else shares[MEAN] / heard.awake
     if heard.awake == 0:
@@ -119,7 +134,10 @@ def _combine(state: StackState, pool: Any, advice: Floats, weights: Floats, memo
     memo[MEAN], memo[ANCHOR] = heard.mean, weigh(state.anchor.weights, heard.advice, state.scratch)
     add_share(shares[ANCHOR], state.scratch, weights)
     consult(state.panel, heard, shares[OWN:], memo[OWN:], weights, state.scratch)
-    consult(pool, heard, shares[POOLED:], memo[POOLED:], weights, state.scratch)
+    consult(pool.panel, heard, shares[POOLED:], memo[POOLED:], weights, state.scratch)
+    memo[JUDGED], memo[EVEN] = dot(pool.judge.weights, memo), 0.0
+    for k in range(JUDGED):
+        memo[EVEN] += memo[k] / JUDGED
     return min(max(dot(shares, memo), heard.low), heard.high)
 
 
@@ -129,8 +147,8 @@ def _learn(state: StackState, pool: Any, loss: Any, advice: Floats, memo: Floats
     heard, anchored = _hear(state, advice, memo[FLOOR], memo[CEILING]), memo[ANCHOR]
 
     steepness = slope(loss, forecast, outcome, level)
-    teach(state.top, memo[:FLOOR], forecast, steepness, state.top_losses)
-    state.top_uncounted[0] += steepness * (forecast - anchored) + state.top_losses[ANCHOR]
+    teach(state.top, memo[ANCHOR:FLOOR], forecast, steepness, state.shares[:3])
+    state.top_uncounted[0] += steepness * (forecast - anchored) + state.shares[0]
 
     steepness = slope(loss, anchored, outcome, level)
     teach(state.anchor, heard.advice, anchored, steepness, state.scratch)
@@ -149,7 +167,8 @@ def _learn(state: StackState, pool: Any, loss: Any, advice: Floats, memo: Floats
     # The floors keep the regressions' arithmetic sound, however small the errors have been.
     unit = max(state.error[0], 1e-4 * widest, 1e-8 * error, 1e-100)
     instruct(state.panel, loss, heard, memo[OWN:], lesson, unit, state.scratch)
-    instruct(pool, loss, heard, memo[POOLED:], lesson, unit, state.scratch)
+    instruct(pool.panel, loss, heard, memo[POOLED:], lesson, unit, state.scratch)
+    teach(pool.judge, memo[:JUDGED], memo[JUDGED], slope_in(unit, loss, memo[JUDGED], lesson), state.shares)
 
 
 @jitable

@@ -44,7 +44,7 @@ def forecast(
     run = ForecastRun(settings, experts)
     record = run.advance(table)
     rivals = {str(each.rule): ForecastRun(each, experts).advance(table).forecasts for each in others}
-    result = ForecastResult(settings, table, record, run.finish(), rivals)
+    result = ForecastResult(run, table, record, rivals)
     if "out" in given:
         result.write(given["out"], [advice, outcomes])
     return result

@@ -12,7 +12,7 @@ from regretless.core.state import Floats, compiled_for
 from regretless.data.advice import Advice
 from regretless.jobs.forecast.bounds import Bound, bound
 from regretless.jobs.forecast.kernel import score_all
-from regretless.jobs.forecast.run import Ending, Record
+from regretless.jobs.forecast.run import Ending, ForecastRun, Record
 from regretless.jobs.forecast.settings import Settings
 from regretless.output.bootstrap import mean_difference
 from regretless.output.statistics import strict
@@ -22,11 +22,18 @@ OURS, MEAN, BEST_MIX = "forecast", "mean", "best mix"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ForecastFigures:
-    settings: Settings
+    run: ForecastRun  # It is the result's own, and takes no more rows.
     advice: Advice
     record: Record
-    ending: Ending
     rivals: Mapping[str, Floats]  # The forecasts of the other rules that were asked for.
+
+    @property
+    def settings(self) -> Settings:
+        return self.run.settings
+
+    @cached_property
+    def ending(self) -> Ending:
+        return self.run.finish()
 
     @property
     def rule(self) -> str:

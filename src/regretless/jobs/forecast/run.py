@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from regretless.algorithms.combining import one_rule
-from regretless.algorithms.stack.panel import panel
-from regretless.algorithms.stack.stack import MEMO, Stack
+from regretless.algorithms.losses import OwnLoss
+from regretless.algorithms.stack.stack import MEMO, Stack, start_pool
 from regretless.core.memory import require_memory
-from regretless.core.state import Floats, Ints, compiled_for
+from regretless.core.state import Floats, Ints
 from regretless.data.advice import Advice
 from regretless.jobs.forecast import kernel
 from regretless.jobs.forecast.kernel import Rows
 from regretless.jobs.forecast.rounds import Clock
 from regretless.jobs.forecast.settings import Settings
-from regretless.jobs.forecast.shelf import Slots
+from regretless.jobs.forecast.shelf import Shelf, Slots
 
 _BLOCK = 2**18  # Cells of advice between two chances to interrupt.
 
@@ -52,7 +52,7 @@ class ForecastRun:
             self._series, self._memo = Slots(partial(rule.start, experts)), MEMO
         else:
             self._series, self._memo = Slots(partial(one_rule, rule, experts, settings.scoring.cap)), 0
-        self._pools = Slots(partial(panel, experts)) if isinstance(rule, Stack) else None
+        self._pools = Slots(partial(start_pool, experts)) if isinstance(rule, Stack) else None
         self._held: Rows | None = None
         self.rows = 0  # How many have been forecast,
         self.learnt = 0  # and how many of those are past taking an outcome.
@@ -105,7 +105,8 @@ class ForecastRun:
             rows = Rows._make(map(np.concatenate, zip(self._held, rows, strict=True)))
         pools = self._pools and self._pools.states
         state = kernel.Forecaster(self._series.states, pools, settings.scoring.state, settings.delay)
-        advance, held = compiled_for(state, kernel.advance), len(rows.advice) - count
+        is_plain = isinstance(state.series, Shelf) and not isinstance(state.loss, OwnLoss)
+        advance, held = kernel.advance if is_plain else kernel.advance.py_func, len(rows.advice) - count
         weights, learnt, step = np.empty(advice.shape), 0, max(16, _BLOCK // self.experts)
         for start in range(0, count, step):
             learnt = advance(state, rows, learnt, held + start, weights[start : start + step])
