@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 import regretless as rl
 from regretless.cli import app
 
-RULES = ["ewa", "adahedge", "fixed-share", "mlpoly", "boa"]
+RULES = ["ewa", "adahedge", "fixed-share", "mlpoly", "boa", "boa:gradient=true", "stack"]
 LOSSES = {
     "square": lambda p, y: (p - y) ** 2,
     "absolute": lambda p, y: abs(p - y),
@@ -57,7 +57,7 @@ def test_regret_keeps_ln_n_over_sigma_against_an_adversary(loss, span, sigma):
     """Theorem 11.1: each outcome is the one that makes the regret greatest."""
     advice, outcomes = np.tile(np.linspace(*span, 8)[1:-1], (120, 1)), []
     for t in range(1, 121):
-        tries = [rl.forecast(advice[:t], [*outcomes, y], loss, range=span) for y in span]
+        tries = [rl.forecast(advice[:t], [*outcomes, y], loss, "ewa", span) for y in span]
         worst = max(tries, key=lambda result: result.regret.iloc[-1])
         outcomes = list(worst.outcomes)
     assert worst.summary()["bound"] == pytest.approx(math.log(6) / sigma)
@@ -113,7 +113,7 @@ def test_experts_who_are_all_certain_and_wrong_leave_finite_weights():
 def test_a_loss_of_ones_own_gets_the_bound_of_its_constant():
     advice, outcomes = weather()
     own = rl.forecast(advice, outcomes, rl.Loss(LOSSES["square"], sigma=0.5))
-    np.testing.assert_allclose(own.forecasts, rl.forecast(advice, outcomes).forecasts)
+    np.testing.assert_allclose(own.forecasts, rl.forecast(advice, outcomes, rule="ewa").forecasts)
     assert own.summary()["bound"] == pytest.approx(2 * math.log(3))
 
 
@@ -172,8 +172,8 @@ def test_last_rows_without_an_outcome_are_forecast_and_not_scored():
     ("change", "message"),
     [
         ({"advice": [[0.5, 0.5], [0.5, 1.2]]}, "row 1, column 1: 1.2 is outside the range 0 to 1"),
-        ({"advice": [[0.5, np.nan], [0.5, 1]]}, "row 0, column 1: the advice is missing"),
-        ({"outcomes": [np.nan, 1]}, "row 0, column outcome: only the last rows"),
+        ({"advice": [[0.5, np.inf], [0.5, 1]]}, "row 0, column 1: inf is not a finite number"),
+        ({"outcomes": [1e101, 1], "rule": "stack"}, "too large"),
         ({"outcomes": ["a", "b"]}, "not a number"),
         ({"advice": [[0.5, 0.5], [0.5]]}, "not a table"),
         ({"outcomes": [0, -1]}, "outside the range"),
@@ -186,12 +186,24 @@ def test_last_rows_without_an_outcome_are_forecast_and_not_scored():
         ({"range": 5}, "a pair"),
         ({"loss": "log", "range": (0, 2)}, "probabilities"),
         ({"loss": "sqare"}, "Did you mean 'square'"),
+        ({"loss": "pinball:tau=1"}, "between 0 and 1"),
+        ({"loss": "pinball:0.9"}, "as in pinball:tau=0.9"),
+        ({"loss": "square", "quantile": 0}, "leave loss out"),
+        ({"loss": "log", "rule": "stack"}, "stack needs"),
+        ({"rule": "stak"}, "Did you mean 'stack'"),
+        ({"rule": []}, "at least one rule"),
+        ({"batch": "1D"}, "needs rows with dates"),
+        ({"batch": "1m"}, "must be a period"),
+        ({"batch": 0}, "must be a period"),
+        ({"delay": -1}, "delay must be at least 0"),
+        ({"dealy": 1}, "Did you mean 'delay'"),
+        ({"by": "region"}, "unknown by column"),
         ({"loss": lambda p, y: math.nan}, "is nan"),
     ],
 )
 def test_bad_input_is_refused(change, message):
     with pytest.raises(rl.InputError, match=message):
-        rl.forecast(**{"advice": [[0.5, 0.5], [0.5, 1]], "outcomes": [0, 1]} | change)
+        rl.forecast(**{"advice": [[0.5, 0.5], [0.5, 1]], "outcomes": [0, 1], "rule": "ewa"} | change)
 
 
 def test_the_command_prints_and_writes_what_python_returns(tmp_path):
@@ -204,5 +216,5 @@ def test_the_command_prints_and_writes_what_python_returns(tmp_path):
     printed = CliRunner().invoke(app, [*command, "--json", "--out", str(tmp_path / "out")])
     assert json.loads(printed.stdout) == expected.summary()
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out/weights.csv", index_col=0), expected.weights)
-    assert f"Loss: {expected.loss:.4g}" in CliRunner().invoke(app, command).stdout
+    assert f"RMSE: {math.sqrt(expected.loss / 200):.4g}" in CliRunner().invoke(app, command).stdout
     assert "would replace" in str(CliRunner().invoke(app, [*command, "--out", str(tmp_path)]).exception)

@@ -38,7 +38,7 @@ class BOA(Rule):
     >>> from regretless import forecast
     >>> result = forecast([[0.2, 0.9], [0.1, 0.8], [0.3, 0.9]], [1, 1, 1], rule=BOA())
     >>> result.next_weights.round(2).tolist()
-    [0.17, 0.83]
+    [0.13, 0.87]
 
     Reference: Wintenberger (2017), "Optimal learning with Bernstein online aggregation".
     """

@@ -71,7 +71,7 @@ class Stack(Spec):
     >>> from regretless import forecast
     >>> result = forecast([[98, 110], [99, 108], [97, 111]], [100, 101, 100], rule=Stack())
     >>> result.forecasts.round(1).tolist()
-    [104.0, 100.0, 98.0]
+    [104.0, 99.9, 100.6]
 
     Reference: Gaillard, Stoltz and van Erven (2014), "A second-order bound with excess losses", for ML-Poly.
     """

@@ -41,7 +41,7 @@ class ForecastLearner:
     104.0
     >>> learner.update(100)
     >>> round(learner.predict([99, 108]), 1)
-    100.0
+    99.9
     """
 
     def __init__(self, experts: int | Iterable[Any], **options: Unpack[LearnerOptions]) -> None:
