@@ -1,4 +1,6 @@
 from .algorithms.followers.base import Follower as Follower
+from .algorithms.followers.baselines import Equal as Equal
+from .algorithms.followers.baselines import Leader as Leader
 from .algorithms.followers.blend import Blend as Blend
 from .algorithms.followers.cfll import CFLL as CFLL
 from .algorithms.followers.pewr import PEWR as PEWR
@@ -48,8 +50,10 @@ from .algorithms.selectors.hedge import Hedge as Hedge
 from .algorithms.selectors.random_walk import RandomWalk as RandomWalk
 from .algorithms.spaces import Space as Space
 from .algorithms.stack.stack import Stack as Stack
+from .algorithms.strategies.base import Strategy as Strategy
 from .algorithms.strategies.foresight import Directional as Directional
 from .algorithms.strategies.foresight import Relative as Relative
+from .algorithms.strategies.signals import Each as Each
 from .algorithms.strategies.signals import Flat as Flat
 from .algorithms.strategies.signals import Hold as Hold
 from .algorithms.strategies.signals import MeanReversion as MeanReversion
@@ -68,10 +72,11 @@ from .jobs.allocate.learner import AllocateLearner as AllocateLearner
 from .jobs.book import Book as Book
 from .jobs.follow.api import follow as follow
 from .jobs.follow.learner import FollowLearner as FollowLearner
+from .jobs.follow.result import FollowResult as FollowResult
 from .jobs.forecast.api import forecast as forecast
-from .jobs.play.api import Game as Game
 from .jobs.forecast.learner import ForecastLearner as ForecastLearner
 from .jobs.forecast.result import ForecastResult as ForecastResult
+from .jobs.play.api import Game as Game
 from .jobs.play.api import play as play
 from .jobs.play.result import PlayResult as PlayResult
 from .jobs.study.api import study as study

@@ -1,13 +1,13 @@
 import clarabel
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import sparse
 
 from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import kernel
-from regretless.jobs.follow.settings import Terms, open_desk
+from regretless.jobs.follow.desk import Holder, Layout, open_desk
+from regretless.jobs.follow.settings import FollowSettings
 from regretless.limits.norms import is_inside, open_limits, pace
 from regretless.limits.projection import nearest
 
@@ -21,16 +21,16 @@ def cone_solver(terms, limits, x):
     """Over (z, |z|, τ), minimise the rows of trading τ; or, with limits by asset, the volatility τ after one row."""
     n, price, free = len(x), limits.price, limits.free
     z, size, tau = np.eye(n, 2 * n + 1), np.eye(n, 2 * n + 1, n), np.eye(1, 2 * n + 1, 2 * n)
-    reach, root = terms.array("max_asset_trade", n, 1e5), np.linalg.cholesky(limits.covariance).T @ z
+    reach, root = terms.array("max_asset_trade", 1e5), np.linalg.cholesky(limits.covariance).T @ z
     low, high = np.maximum(limits.low, x - reach), np.minimum(limits.high, x + reach)
     linear = [(z - size, 0 * x), (-z - size, 0 * x), (z[free], high[free]), (-z[free], -low[free])]
-    linear.append((price[None] @ size, [terms.max_gross or 1e8]))
+    linear.append((price[None] @ size, [terms.get("max_gross") or 1e8]))
     members = np.vstack([np.ones(n), limits.group == np.arange(len(limits.max_group))[:, None]])
     nets = np.minimum(np.r_[limits.max_net, limits.max_group], 1e8)
     linear += [(sign * (members * price) @ z, nets) for sign in (1, -1)]
-    by_asset = bool(terms.max_asset_trade)
-    balls = [(np.vstack([-tau * by_asset, root]), np.r_[0 if by_asset else terms.max_vol, 0 * x])]
-    for limit, scale in ((terms.max_trade, np.ones(n)), (terms.max_trade_value, price)):
+    by_asset = bool(terms.get("max_asset_trade"))
+    balls = [(np.vstack([-tau * by_asset, root]), np.r_[0 if by_asset else terms.get("max_vol"), 0 * x])]
+    for limit, scale in ((terms.get("max_trade"), np.ones(n)), (terms.get("max_trade_value"), price)):
         if limit:
             balls.append((np.vstack([-limit * tau, scale[:, None] * z]), np.r_[0, scale * x]))
     rows, sides = zip((z[~free], x[~free]), *linear, *balls, strict=True)
@@ -56,8 +56,10 @@ def random_case(seed, **speeds):
     x, excess = rng.normal(0, 100, n), rng.choice([1.01, 1.2, 3.0])
     extras = {"max_gross": price @ np.abs(x) / excess**0.7, "max_position": 150.0, "long_only": True}
     chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
-    terms = Terms(max_vol=np.sqrt(x @ covariance @ x) / excess, **speeds, **chosen).checked(pd.RangeIndex(n))
-    limits = open_desk(terms, n, [Style.TARGET], 1, Patience(30), False, False).limits
+    terms = FollowSettings.of(
+        {"max_vol": np.sqrt(x @ covariance @ x) / excess, **speeds, **chosen}, range(n)
+    )[0]
+    limits = open_desk(terms, Layout(n, [], [Holder(Style.TARGET)], Patience(30), False, False)).limits
     if seed % 2:
         groups = rng.integers(-1, 3, n)
         nets = open_limits(price, limits.lot, groups)
@@ -97,4 +99,4 @@ def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit):
     for terms, limits, best, rows, least in cases:
         assert rows <= 1 + 1e-12
         assert is_inside(limits, best) or np.sqrt(best @ limits.covariance @ best) <= least * 1.003
-        assert is_inside(limits, best) or least > terms.max_vol * 0.997
+        assert is_inside(limits, best) or least > terms.get("max_vol") * 0.997

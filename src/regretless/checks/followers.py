@@ -9,10 +9,12 @@ from numpy.testing import assert_allclose
 from regretless.checks.live import check_live_follow
 from regretless.jobs.follow.api import follow
 from regretless.jobs.follow.result import FollowResult
+from regretless.limits.options import LIMITS, Shape
 
 ROWS, ASSETS, DELIST_AFTER, ROUNDING = 240, ["A", "B", "C"], 10, 1 + 1e-9
+COSTS = "fees", "commission", "impact", "borrow"
 COVARIANCE = 1e-4 * np.array([[1.0, 0.6, 0.2], [0.6, 1.0, -0.3], [0.2, -0.3, 1.0]])
-LIMITS = {"max_vol": 20.0, "max_trade": 4.0}
+ALWAYS = {"max_vol": 20.0, "max_trade": 4.0}
 BUILT_IN: dict[str, Any] = {"trend": "momentum:window=5", "flat": "flat"}
 DESKS: list[dict[str, Any]] = [
     {"covariance": COVARIANCE},
@@ -20,11 +22,21 @@ DESKS: list[dict[str, Any]] = [
     {"warmup": 20, "fee": 0.001, "max_trade_value": 350.0, "max_asset_trade": 3.0, "max_gross": 2500.0},
     {"warmup": 20, "delay": 2, "max_position": 9.0, "impact": 1e-6, "borrow": 1e-4},
     {"covariance": COVARIANCE, "lot": 2.0},
+    {"warmup": 20, "groups": {"A": "x", "B": "x", "C": "y"}, "max_group": 600.0, "max_net": 400.0},
 ]
 
 
 def check_follower(follower: Any, seed: int = 0) -> None:
-    """Raise AssertionError, saying what is wrong, unless a follower's spec or object passes every check."""
+    """Raise AssertionError, saying what is wrong, unless a follower passes every check.
+
+    It must keep every limit, report the P&L that its positions earn, never look ahead, and do the same live.
+
+    Args:
+        follower: A spec, or an object.
+        seed: Of the simulated markets.
+
+    >>> check_follower("blend")
+    """
     rng = np.random.default_rng(seed)
     returns = rng.multivariate_normal(np.zeros(len(ASSETS)), COVARIANCE, ROWS)
     clean = pd.DataFrame(100 * np.exp(returns.cumsum(axis=0)), columns=ASSETS)
@@ -33,7 +45,7 @@ def check_follower(follower: Any, seed: int = 0) -> None:
     targets = {name: clean * 0 + 3 * rng.normal(size=clean.shape).cumsum(axis=0) for name in ("x", "y")}
 
     for desk in DESKS:
-        terms = LIMITS | desk | {"follower": follower, "seed": seed}
+        terms = ALWAYS | desk | {"follower": follower, "seed": seed}
         for prices in (clean, gapped):
             result = _run(prices, targets, terms)
             _check_limits(result, prices, terms)
@@ -62,18 +74,18 @@ def _orders(result: FollowResult, prices: pd.DataFrame) -> pd.DataFrame:
 
 
 def _check_limits(result: FollowResult, prices: pd.DataFrame, terms: dict[str, Any]) -> None:
-    positions, orders, marks = result.positions, _orders(result, prices), prices.ffill()
+    positions, orders = result.positions, _orders(result, prices)
     _close(orders.where(prices.isna(), 0.0), 0, "an asset with no price was traded")
     _close(positions.where(prices.ffill(limit=DELIST_AFTER - 1).isna(), 0.0), 0, "a delisted asset is held")
-    _at_most(np.linalg.norm(orders, axis=1), terms["max_trade"], "a trade")
-    _at_most(np.linalg.norm(orders * marks, axis=1), terms.get("max_trade_value"), "a trade's value")
-    _at_most(orders.abs(), terms.get("max_asset_trade"), "one asset's trade")
-    _at_most(positions.abs(), terms.get("max_position"), "a position")
     _at_most(-positions, 0.0 if terms.get("long_only") else None, "a short position")
     _close(positions % terms["lot"] if "lot" in terms else 0, 0, "a position is not in whole lots")
 
     over = result.activity["over_limit"]
-    _at_most((positions.abs() * marks).sum(axis=1)[~over], terms.get("max_gross"), "gross exposure")
+    for name in (name for name, limit in LIMITS.items() if name in terms and limit.shape != Shape.VOLATILITY):
+        amounts, levels = result.exposure(name)
+        # The market can move a position past its limit. A trade limit, and a cap in shares, always hold.
+        rows = ~over if LIMITS[name].needs_value and LIMITS[name].shape < Shape.TRADE else slice(None)
+        _at_most((np.abs(amounts) / levels)[rows], 1.0, f"the share of {name} in use")
     _at_most(result.activity["risk_used"][~over].astype(float) - 1e-6, 1.0, "the share of max_vol in use")
     if "covariance" in terms:
         money = (positions * prices.iloc[0]).to_numpy()
@@ -94,8 +106,12 @@ def _check_summary(result: FollowResult) -> None:
     summary, final = result.summary(), result.pnl.iloc[-1]
     _close(summary["regret"], final.drop("book").max() - final["book"], "the regret is misreported")
     _close(
-        summary["selection_regret"] + summary["pursuit_cost"], summary["regret"], "the split does not add up"
+        result.attribution["costs"].iloc[-1],
+        -sum(summary[cost] for cost in COSTS),
+        "the costs are misreported",
     )
+    if not (np.all(result.weights >= 0) and np.all(result.weights.sum(axis=1) <= ROUNDING)):
+        raise AssertionError("the weights of the strategies are not shares of a whole")
     if summary["bound_holds"] == "every path" and not summary["regret"] <= summary["bound"]:
         raise AssertionError(f"the regret, {summary['regret']}, is above its bound, {summary['bound']}")
 

@@ -45,12 +45,12 @@ def check_live_follow(prices: pd.DataFrame, strategies: dict[str, Any], **option
         learner.step(row, {name: values[t] for name, values in columns.items()}, time)
         for t, (row, time) in enumerate(zip(prices.to_numpy(), _times(prices), strict=True))
     ]
-    if not batch.terms.delay:
+    if not batch.settings["delay"]:
         _close(planned, batch.positions, "a learner's positions")
     _close(learner.summary()["pnl"], batch.summary()["pnl"], "a learner's P&L")
 
     if all(is_storable(each, prices.columns) for each in (batch.follower, *strategies.values())):
-        saved = batch.terms.warmup + 1
+        saved = batch.settings["warmup"] + 1
         with tempfile.TemporaryDirectory() as folder:
             first = strategies | {name: table[:saved] for name, table in tables.items()}
             follow(prices[:saved], first, kind="prices", save=(path := Path(folder, "book")), **options)

@@ -37,4 +37,8 @@ Out = Annotated[
 Save = Annotated[
     Path | None, Option(metavar="BOOK", help="Store the run, for `regretless step`.", rich_help_panel=OUTPUT)
 ]
+Strategies = Annotated[
+    list[str] | None,
+    Option("--strategy", help="A file of targets, or a spec from `regretless list`. Repeat it."),
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.", rich_help_panel=OUTPUT)]

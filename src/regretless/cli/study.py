@@ -2,25 +2,22 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from typer import Argument, Option
 from typer.core import TyperCommand
 
-from regretless.cli import desk, options, terminal
+from regretless.cli import options, terminal
+from regretless.cli.declared import given, takes
 from regretless.cli.progress import bars
+from regretless.core.options import declared
+from regretless.jobs.follow.options import DeskOptions, FollowOptions
 
 PAPER, WHERE = "The paper's parameters", "Where it runs"
 NUMBER = re.compile(r"-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 Numbers = list[float] | None
-Counts = list[int] | None
 Texts = list[str] | None
-
-
-def _as_in(option: Any) -> Any:
-    """Return the declaration of one of `follow`'s options, to be repeated here for an axis of the grid."""
-    return get_args(option)[1]
 
 
 def _paper(text: str) -> Any:
@@ -40,53 +37,32 @@ class ListingNumbers(TyperCommand):
         return super().parse_args(ctx, spelled)
 
 
+@takes(
+    FollowOptions,
+    declared(DeskOptions).keys()
+    - {"seed", "covariance", "holdings", "units", "groups", "volume", "fill_prices"},
+    ["save"],
+)
 def study(
     prices: Annotated[
         list[Path] | None,
         Argument(help="A table of prices, or one file per asset. Default: a simulated pair."),
     ] = None,
-    strategies: desk.Strategies = None,
+    strategies: options.Strategies = None,
     follower: Annotated[Texts, Option(metavar="SPEC", help="A follower. Repeat it to compare.")] = None,
     trials: Annotated[int | None, Option(help="How many windows are drawn. Default 1000.")] = None,
     length: Annotated[int | None, Option(help="The moves in a window. Default 5000.")] = None,
-    seed: Annotated[int | None, Option(help="The seed of every random draw. Default 0.")] = None,
-    config: desk.Config = None,
     variance: Annotated[Numbers, _paper("R, the square of --max-vol. Default 1, 0.5 and 0.1.")] = None,
     gamma: Annotated[Numbers, _paper("The noise on the directional expert's signal. Default 0.002.")] = None,
     eta: Annotated[Numbers, _paper("The learning rate of pewr and cfll. The paper's is 0.05.")] = None,
-    max_trade: Annotated[Numbers, _paper("ε, the longest trade, in shares. Default 3.")] = None,
     workers: Annotated[
         int | None, Option(help="Threads. Default: one a core.", rich_help_panel=WHERE)
     ] = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.", rich_help_panel=WHERE)
     ] = None,
-    max_vol: Annotated[Numbers, _as_in(desk.MaxVol)] = None,
-    max_trade_value: Annotated[Numbers, _as_in(desk.MaxTradeValue)] = None,
-    max_asset_trade: Annotated[Texts, _as_in(desk.MaxAssetTrade)] = None,
-    max_position: Annotated[Texts, _as_in(desk.MaxPosition)] = None,
-    max_gross: Annotated[Numbers, _as_in(desk.MaxGross)] = None,
-    long_only: desk.LongOnly = None,
-    lot: Annotated[Texts, _as_in(desk.Lot)] = None,
-    risk: Annotated[Texts, _as_in(desk.Risk)] = None,
-    warmup: Annotated[Counts, _as_in(desk.Warmup)] = None,
-    half_life: Annotated[Numbers, _as_in(desk.HalfLife)] = None,
-    covariance: desk.Covariance = None,
-    fee: Annotated[Texts, _as_in(desk.Fee)] = None,
-    impact: Annotated[Texts, _as_in(desk.Impact)] = None,
-    borrow: Annotated[Texts, _as_in(desk.Borrow)] = None,
-    multiplier: desk.Multiplier = None,
-    delay: Annotated[Counts, _as_in(desk.Delay)] = None,
-    holdings: desk.Holdings = None,
-    capital: Annotated[Numbers, _as_in(desk.Capital)] = None,
-    kind: options.Kind = None,
-    assets: options.Assets = None,
-    column: options.Column = None,
-    date_format: options.DateFormat = None,
-    zero: options.Zero = None,
-    delist_after: options.DelistAfter = None,
-    out: options.Out = None,
     json: options.Json = False,
+    **others: Any,
 ) -> None:
     """Run followers on many random windows. By default this is the PEWR paper's experiment.
 
@@ -102,7 +78,9 @@ def study(
 
     regretless study pair.csv --trials 1000000 --scheduler tcp://127.0.0.1:8786
     """
-    keywords = {name: value for name, value in locals().items() if name != "json" and value != []}
+    keywords = given(
+        {name: value for name, value in locals().items() if name not in ("json", "others")} | others
+    )
     from regretless.jobs.study.api import study
 
     with bars() as progress:

@@ -42,6 +42,11 @@ class Option:
     typed_as: Any = None  # Its type on the command line, if that is not its own or text.
 
 
+@dataclass(frozen=True)
+class Input(Option):
+    """An option that may name a file."""
+
+
 class Declaration(NamedTuple):
     hint: Any  # The whole annotation.
     option: Option

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from regretless.core.errors import InputError, unknown
 from regretless.data import Reading
-from regretless.jobs.follow.options import name_strategies
+from regretless.jobs.follow.naming import name_strategies
 from regretless.live import amending, stepping
 from regretless.live.answers import Status, Step
 from regretless.live.intake.rows import read_rows
@@ -76,7 +76,7 @@ class Book:
             if asset is not None:
                 events = [amending.add_asset(book, asset, given)]
             else:
-                sources, tables = name_strategies(strategy)
+                sources, tables = name_strategies(strategy, book.settings.assets)
                 events = [
                     amending.add_strategy(Stored(database), name, source, tables.get(name))
                     for name, source in sources.items()
@@ -105,7 +105,7 @@ def _tables(book: Stored, strategies: Any) -> dict[str, Any]:
     if strategies is None or (isinstance(strategies, list | tuple | dict) and not strategies):
         return {}
     known = amending.strategies_of(book)
-    sources, tables = name_strategies(strategies)
+    sources, tables = name_strategies(strategies, book.settings.assets)
     for name, source in sources.items():
         if name not in known:
             raise InputError(

@@ -13,7 +13,7 @@ from regretless.core.errors import InputError, unknown
 from regretless.data import Targets
 from regretless.data.arrange import positions
 from regretless.data.cells.words import fold
-from regretless.jobs.follow.settings import BY_ASSET, Terms
+from regretless.jobs.follow.settings import BY_ASSET, FollowSettings
 from regretless.jobs.follow.strategies import Source
 from regretless.live.events import ADD_ASSET, ADD_STRATEGY, RETIRE_ASSET, RETIRE_STRATEGY, Event
 from regretless.live.intake.schedule import Schedule, widened
@@ -42,18 +42,18 @@ def add_asset(book: Stored, asset: str | int, terms: dict[str, Any]) -> Event:
 
 def _with_asset(terms: dict[str, Any], assets: list[Any], given: dict[str, Any]) -> dict[str, Any]:
     """Return the terms with those of one more asset: what is given, or what all the others share."""
-    if terms["risk"] == "fixed" or terms["covariance"] is not None:
+    if terms["risk"] == "fixed" or "covariance" in terms:
         raise InputError(f"cannot add {assets[-1]}: the book's covariance was fixed, or given, without it")
-    by_asset = [name for name in BY_ASSET if terms[name] is not None]
+    by_asset = [name for name in BY_ASSET if name in terms]
     for name in given.keys() - by_asset:
         raise unknown("term that this book sets by asset", name, by_asset)
     for name in by_asset:
         if name not in given and len(set(terms[name])) > 1:
             raise InputError(f"the book's assets differ in {name}, so give that of {assets[-1]}")
     own = {name: given.get(name, terms[name][0]) for name in by_asset}
-    checked = vars(Terms(**terms | own | {"holdings": None}).checked(assets[-1:]))
+    checked = FollowSettings(terms | {"holdings": None}, assets[-1:]).amended(own)[0]
     wider = {name: terms[name] + checked[name] for name in by_asset}
-    return terms | wider | {"holdings": terms["holdings"] and [*terms["holdings"], 0.0]}
+    return terms | wider | {"holdings": terms.get("holdings") and [*terms["holdings"], 0.0]}
 
 
 def retire_asset(book: Stored, asset: Any) -> Event:

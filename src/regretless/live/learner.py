@@ -16,10 +16,10 @@ from regretless.data.reading import ZEROS
 
 
 @kernel
-def first_unfit(prices: Floats, zero_allowed: bool) -> int:
+def first_unfit(prices: Floats, zero_allowed: bool, points: bool) -> int:
     """Return the place of the first number that is neither a price nor NaN, or −1."""
     for j in range(len(prices)):
-        if prices[j] < 0 or prices[j] == math.inf or (prices[j] == 0 and not zero_allowed):
+        if math.isinf(prices[j]) or (not points and (prices[j] < 0 or (prices[j] == 0 and not zero_allowed))):
             return j
     return -1
 
@@ -35,7 +35,9 @@ class Rows:
 class Learner:
     """Checks each row before anything is learnt from it, so that a refused row changes nothing."""
 
-    def __init__(self, assets: int | Sequence[Any], zero: str | None, delist_after: int | None) -> None:
+    def __init__(
+        self, assets: int | Sequence[Any], zero: str | None, delist_after: int | None, points: bool = False
+    ) -> None:
         self._labels = pd.Index(
             assets if pd.api.types.is_list_like(assets) else range(whole("assets", assets))
         )
@@ -49,7 +51,7 @@ class Learner:
             None if delist_after is None else whole("delist_after", delist_after),
         )
         self._prices = np.zeros(len(self._labels))
-        self._first_unfit = bound(first_unfit, self._prices, zero is not None)
+        self._first_unfit = bound(first_unfit, self._prices, zero is not None, points)
         self._time: float = -math.inf
         self._start(dated=False)
 

@@ -11,7 +11,8 @@ from regretless.algorithms.portfolios import Track
 from regretless.core.state import Floats
 from regretless.data import Prices, Reading
 from regretless.jobs.allocate.run import AllocateRun
-from regretless.jobs.follow.run import FollowRun, History
+from regretless.jobs.follow.kernel import Record as FollowRecord
+from regretless.jobs.follow.run import FollowRun, Trail
 from regretless.live.intake.schedule import Schedule, latest
 from regretless.live.keepers import Series
 from regretless.live.keepers.allocating import describe_allocate, growth, idle_share, rebalancing
@@ -25,7 +26,7 @@ log = logging.getLogger("regretless")
 
 def plan_follow(
     path: str | Path, prices: Prices, reading: Reading, run: FollowRun, tables: Mapping[str, Any]
-) -> Callable[[History], None]:
+) -> Callable[[FollowRecord, Trail], None]:
     """Refuse, before the run, what could not be saved. Return the function that saves it afterwards.
 
     `tables` are the strategies' own, since they may hold targets for rows still to come.
@@ -33,9 +34,9 @@ def plan_follow(
     refuse_taken(Path(path))
     settings = Settings.of("follow", describe_follow(run), prices, reading)
 
-    def save(history: History) -> None:
-        orders = run.desk.accounts.moves[len(run.strategies)]
-        _save(Path(path), settings, prices, run, follow_series(0, history), orders, tables)
+    def save(record: FollowRecord, trail: Trail) -> None:
+        orders = run.last_orders
+        _save(Path(path), settings, prices, run, follow_series(0, record, trail), orders, tables)
 
     return save
 

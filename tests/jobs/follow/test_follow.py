@@ -247,7 +247,7 @@ def test_a_toml_file_holds_the_settings(tmp_path):
         ({"max_vol": 1e200}, "max_vol must be from"),
         ({"lot": 1e-300}, "lot must be from"),
         ({"prices": PRICES * 1e200}, "too large to measure"),
-        ({"max_trade": None}, "a trade limit is needed"),
+        ({"max_vol": None}, "give max_vol, or capital and target_vol"),
         ({"max_position": 0}, "max_position must be positive"),
         ({"fee": -0.01}, "fee"),
         ({"warmup": 400}, "too little history"),

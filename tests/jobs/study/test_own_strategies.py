@@ -7,7 +7,6 @@ import pytest
 import regretless as rl
 from benchmarks.harness import random_prices
 from regretless.data import load_prices
-from regretless.jobs.follow.settings import Terms
 from regretless.jobs.study.grid import Grid
 
 LENGTH = 120
@@ -91,7 +90,7 @@ def test_files_and_a_config_give_the_frames_result(tmp_path):
 
 
 def followers(given, **own):
-    (setting,) = Grid(load_prices(PRICES), Terms(max_vol=1), own, {"mine": None}, given).settings()
+    (setting,) = Grid(load_prices(PRICES), {"max_vol": 1}, own, {"mine": None}, given, {}, 0).settings()
     return {name: str(each) for name, each in setting.followers.items()}
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
-from regretless.core.compiled import generic
+from regretless.core.compiled import generic, jitable
 from regretless.core.random import Stream
 from regretless.core.specs import Spec
 from regretless.core.state import Floats
@@ -34,6 +34,7 @@ class Follower(Spec):
     """A follower's state has `leader`: the expert that it follows, or that it weighs most."""
 
     waits: ClassVar[bool] = False  # It stays put, rather than move as far as is legal.
+    mixes: ClassVar[bool] = False  # It aims at a mixture, which a volatility target scales back up.
 
     def sized(self, measure: Callable[[], tuple[float, float]]) -> "Follower":
         """Return the follower for a region. `measure` gives its diameter, and its radius about the start."""
@@ -63,3 +64,15 @@ def aim(state: Any, experts: Experts, position: Floats, goal: Floats) -> bool:
 def selected(state: Any, payoffs: Floats) -> float:
     """Return the payoff of the follower's present choice of experts."""
     raise NotImplementedError
+
+
+@generic
+def weigh(state: Any, weights: Floats) -> None:
+    """Write down the weight of each expert in the follower's goal."""
+    back_leader(state, weights)
+
+
+@jitable
+def back_leader(state: Any, weights: Floats) -> None:
+    for i in range(len(weights)):
+        weights[i] = 1.0 if i == state.leader[0] else 0.0

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
 from regretless.algorithms.rules import RULES, Rule, update
-from regretless.algorithms.vectors import dot
+from regretless.algorithms.vectors import copy, dot
 from regretless.core.errors import number
 from regretless.core.random import Stream
 from regretless.core.state import Floats, Ints, cell
@@ -38,6 +38,7 @@ class Blend(Follower):
     name = "blend"
     guarantee = "regret ≤ the rule's bound + the measured tracking cost, on every path"
     source = "this project"
+    mixes = True
 
     rule: str | Rule = "adahedge:boldness=2"
     lag: float = 10.0
@@ -93,3 +94,8 @@ def _aim(state: Mixture, experts: Experts, position: Floats, goal: Floats) -> bo
 @selected.register(Mixture)
 def _selected(state: Mixture, payoffs: Floats) -> float:
     return dot(state.rule.weights, payoffs)
+
+
+@weigh.register(Mixture)
+def _weigh(state: Mixture, weights: Floats) -> None:
+    copy(state.held, weights)

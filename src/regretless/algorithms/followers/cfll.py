@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
+from regretless.algorithms.followers.base import (
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    back_leader,
+    learn,
+    selected,
+    weigh,
+)
 from regretless.algorithms.followers.pewr import chase_length, expected_bounds, named_selector
 from regretless.algorithms.selectors import Selector, reveal
 from regretless.core.random import Stream
@@ -55,3 +64,8 @@ def _aim(state: Copycat, experts: Experts, position: Floats, goal: Floats) -> bo
 @selected.register(Copycat)
 def _selected(state: Copycat, payoffs: Floats) -> float:
     return payoffs[state.leader[0]]
+
+
+@weigh.register(Copycat)
+def _weigh(state: Copycat, weights: Floats) -> None:
+    back_leader(state, weights)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
 from regretless.algorithms.pursuit import checked_goal
 from regretless.algorithms.rules.custom import set_weights
 from regretless.core.random import Stream
@@ -51,3 +51,8 @@ def _aim(state: OwnFollowerState, experts: Experts, position: Floats, goal: Floa
 @selected.register(OwnFollowerState)
 def _selected(state: OwnFollowerState, payoffs: Floats) -> float:
     return float(state.weights @ payoffs)
+
+
+@weigh.register(OwnFollowerState)
+def _weigh(state: OwnFollowerState, weights: Floats) -> None:
+    weights[:] = state.weights

@@ -7,7 +7,16 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
+from regretless.algorithms.followers.base import (
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    back_leader,
+    learn,
+    selected,
+    weigh,
+)
 from regretless.algorithms.pursuit import Pursuit, pursue, start_pursuit
 from regretless.algorithms.selectors import SELECTORS, Selector, reveal
 from regretless.algorithms.selectors.base import UNDRAWN
@@ -94,3 +103,8 @@ def _aim(state: Chase, experts: Experts, position: Floats, goal: Floats) -> bool
 @selected.register(Chase)
 def _selected(state: Chase, payoffs: Floats) -> float:
     return payoffs[state.leader[0]]
+
+
+@weigh.register(Chase)
+def _weigh(state: Chase, weights: Floats) -> None:
+    back_leader(state, weights)

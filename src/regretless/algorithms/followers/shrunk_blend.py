@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
 from regretless.algorithms.followers.blend import Blend, Mixture
 from regretless.algorithms.rules.ewa import EWA
 from regretless.algorithms.selectors.base import extremes
@@ -107,3 +107,9 @@ def _aim(state: Shrunk, experts: Experts, position: Floats, goal: Floats) -> boo
 @selected.register(Shrunk)
 def _selected(state: Shrunk, payoffs: Floats) -> float:
     return selected(state.mixture, payoffs)
+
+
+@weigh.register(Shrunk)
+def _weigh(state: Shrunk, weights: Floats) -> None:
+    for i in range(len(weights)):
+        weights[i] = state.fraction * state.mixture.held[i]

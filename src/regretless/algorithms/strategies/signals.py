@@ -1,8 +1,10 @@
-"""Strategies that read past prices and size themselves to the risk limit.
+"""Strategies that read past prices and size themselves to the risk limit or the volatility target.
 
-They share one state, so that any mix of them is one compiled loop and one call a row.
+They share one state, so that any mix of them is one compiled loop and one call a row. Points have no
+returns, so a move is measured against the usual size of the asset's moves, and risk takes the place of money.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,6 +18,7 @@ from regretless.core.state import Floats, Ints, cell
 
 FLAT, HOLD, MOMENTUM, REVERSION, SPREAD = range(5)
 ALL = -1
+MOVE_DECAY = 0.5 ** (1 / 60)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,13 @@ class Hold(Signal):
 
     def legs(self, assets: Any) -> tuple[int, int]:
         return _column(self.asset, assets, ALL), ALL
+
+
+@dataclass(frozen=True)
+class Each(Strategy):
+    """One long strategy for each asset, named after it: for a table of strategies' own returns or P&L."""
+
+    name, style = "each", Style.DIRECTION
 
 
 @dataclass(frozen=True)
@@ -95,19 +105,25 @@ def _column(name: str | None, assets: Any, default: int) -> int:
 
 
 class Signals(NamedTuple):
+    points: bool
     plan: Ints  # A row for each strategy: its slot among the targets, kind, window and two legs.
     rows: Ints
-    first: Floats  # This and the rest are prices, 0 before an asset has one.
+    first: Floats  # This and the next two are prices, NaN before an asset has one.
     recent: Floats  # A ring of the last rows, with holes filled from the row before.
     averages: Floats  # Exponentially weighted, with the window as their span.
+    moves: Floats  # For points: each asset's weighted sum of squared moves, and their weight.
+    units: Floats  # What a move is a share of: the price, or the usual move. NaN until it is known.
 
 
-def start_signals(slots: dict[int, Signal], assets: Any) -> Signals:
+def start_signals(slots: dict[int, Signal], assets: Any, points: bool) -> Signals:
     plan = [(slot, each.kind, getattr(each, "window", 1), *each.legs(assets)) for slot, each in slots.items()]
-    depth = 1 + max((window for _, kind, window, *_ in plan if kind == MOMENTUM), default=0)
+    depth = 2 + max((window - 1 for _, kind, window, *_ in plan if kind == MOMENTUM), default=0)
     require_memory(8 * depth * len(assets), f"a window of {depth - 1} rows")
-    prices = np.zeros(len(assets)), np.zeros((int(depth), len(assets))), np.zeros((len(plan), len(assets)))
-    return Signals(np.array(plan, np.int64), cell(0), *prices)
+    first, recent, averages, units = (
+        np.full((*rows, len(assets)), np.nan) for rows in ([], [depth], [len(plan)], [])
+    )
+    moves = np.zeros((2, len(assets)))
+    return Signals(points, np.array(plan, np.int64), cell(0), first, recent, averages, moves, units)
 
 
 @kernel
@@ -119,8 +135,17 @@ def signal(state: Signals, prices: Floats, targets: Floats) -> None:
     for t in range(len(prices)):
         before, now = now, now + 1 if now + 1 < depth else 0
         for j in range(prices.shape[1]):
-            recent[now, j] = prices[t, j] if prices[t, j] > 0 else recent[before, j]
-            state.first[j] = state.first[j] or recent[now, j]
+            known = not math.isnan(prices[t, j]) if state.points else prices[t, j] > 0
+            recent[now, j] = prices[t, j] if known else recent[before, j]
+            if math.isnan(state.first[j]):
+                state.first[j] = recent[now, j]
+            move = recent[now, j] - recent[before, j]
+            if not state.points:
+                state.units[j] = recent[now, j]
+            elif abs(move) > 0:
+                state.moves[0, j] = MOVE_DECAY * state.moves[0, j] + move**2
+                state.moves[1, j] = MOVE_DECAY * state.moves[1, j] + 1
+                state.units[j] = math.sqrt(state.moves[0, j] / state.moves[1, j])
         for i in range(len(state.plan)):
             _direct(state, i, now, targets[t, state.plan[i, 0]])
 
@@ -128,24 +153,36 @@ def signal(state: Signals, prices: Floats, targets: Floats) -> None:
 @jitable
 def _direct(state: Signals, i: int, now: int, shares: Floats) -> None:
     kind, window, a, b = state.plan[i, 1], state.plan[i, 2], state.plan[i, 3], state.plan[i, 4]
-    price, average, speed = state.recent[now], state.averages[i], 2 / (window + 1)
+    price, unit, average, speed = state.recent[now], state.units, state.averages[i], 2 / (window + 1)
+    worth = 0.0
     for j in range(len(shares)):
         shares[j] = 0.0
-        if price[j] == 0:
+        if kind >= REVERSION:
+            average[j] = price[j] if math.isnan(average[j]) else average[j] + speed * (price[j] - average[j])
+        if math.isnan(unit[j]):
             continue
         if kind == HOLD and a in (ALL, j):
-            shares[j] = 1 / state.first[j]
+            shares[j] = 1 / (unit[j] if state.points else state.first[j])
+            worth += shares[j] * unit[j]
         elif kind == MOMENTUM:
-            shares[j] = _move(state.recent[now - window, j], price[j]) / price[j]
-        elif kind >= REVERSION:
-            average[j] = average[j] + speed * (price[j] - average[j]) if average[j] else price[j]
-            shares[j] = -_move(average[j], price[j]) / price[j] if kind == REVERSION else 0.0
-    if kind == SPREAD and price[a] > 0 and price[b] > 0:
-        lag = _move(price[a] / average[a], price[b] / average[b])
-        shares[a], shares[b] = lag / price[a], -lag / price[b]
+            shares[j] = _move(state, j, state.recent[now - window, j], price[j]) / unit[j]
+        elif kind == REVERSION:
+            shares[j] = -_move(state, j, average[j], price[j]) / unit[j]
+    for j in range(
+        len(shares) if worth > 0 else 0
+    ):  # So that its size says nothing, however prices have grown.
+        shares[j] /= worth
+    if kind == SPREAD and unit[a] > 0 and unit[b] > 0:
+        ahead = _move(state, a, average[a], price[a])
+        lag = (_move(state, b, average[b], price[b]) - ahead) / (1.0 if state.points else 1 + ahead)
+        if abs(lag) > 1e-12:
+            shares[a], shares[b] = lag / unit[a], -lag / unit[b]
 
 
 @jitable
-def _move(before: float, after: float) -> float:
+def _move(state: Signals, asset: int, before: float, after: float) -> float:
     """Return the return, or 0 for one so small that sizing it to the limit would trade on rounding."""
-    return after / before - 1 if before > 0 and abs(after - before) > 1e-12 * before else 0.0
+    if state.points:
+        move = (after - before) / state.units[asset]
+        return move if abs(move) > 1e-7 else 0.0
+    return after / before - 1 if abs(after - before) > 1e-12 * before else 0.0

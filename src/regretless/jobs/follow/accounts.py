@@ -12,14 +12,15 @@ import numpy as np
 from regretless.algorithms.market import Market
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
+from regretless.jobs.follow.options import COSTS
 
-FEES, IMPACT, BORROW = range(3)
+FEES, IMPACT, BORROW, COMMISSION = map([*COSTS].index, ("fee", "impact", "borrow", "commission"))
 
 
 class Accounts(NamedTuple):
     delay: int
     costly: bool
-    rates: Floats  # By kind of cost and asset: of the value traded, of its square, of the value short a tick.
+    rates: Floats  # By kind of cost and asset. That of borrowing is for a tick of the clock.
     held: Floats
     planned: Floats  # What will be held once the pending orders fill.
     moves: Floats  # This row's change in `planned`.
@@ -28,14 +29,15 @@ class Accounts(NamedTuple):
     payoffs: Floats
     owed: Floats  # The cost of this row's trade, which belongs to the next payoff.
     paid: Floats  # By holder and kind of cost.
+    traded: Floats  # The value bought and sold.
 
 
-def open_accounts(holders: int, start: Floats, rates: Floats, delay: int) -> Accounts:
+def open_accounts(holders: int, start: Floats, costly: bool, delay: int) -> Accounts:
     held = np.tile(start, (holders, 1))
     return Accounts(
         delay,
-        bool(rates.any()),
-        rates,
+        costly,
+        np.zeros((len(COSTS), len(start))),
         held,
         planned=held.copy(),
         moves=np.zeros_like(held),
@@ -43,7 +45,8 @@ def open_accounts(holders: int, start: Floats, rates: Floats, delay: int) -> Acc
         pnl=np.zeros(holders),
         payoffs=np.zeros(holders),
         owed=np.zeros(holders),
-        paid=np.zeros((holders, 3)),
+        paid=np.zeros((holders, len(COSTS))),
+        traded=np.zeros(holders),
     )
 
 
@@ -83,8 +86,11 @@ def order(accounts: Accounts, market: Market, holder: int, slot: int, position: 
         for j in range(len(position)):
             accounts.pending[slot, holder, j] = accounts.moves[holder, j]
         return
+    traded = 0.0
     for j in range(len(position)):
         accounts.held[holder, j] = position[j]
+        traded += abs(accounts.moves[holder, j]) * market.price[j]
+    accounts.traded[holder] += traded
     if accounts.costly:
         _charge(accounts, market, holder, accounts.moves[holder])
 
@@ -99,17 +105,20 @@ def fill(accounts: Accounts, market: Market, holder: int, slot: int, low: Floats
             after = min(max(held[j] + due[j], min(low[j], held[j])), max(high[j], held[j]))
         accounts.planned[holder, j] += after - (held[j] + due[j])
         due[j], held[j] = after - held[j], after
+        accounts.traded[holder] += abs(due[j]) * market.price[j]
     _charge(accounts, market, holder, due)
 
 
 @jitable(reorder=True)
 def _charge(accounts: Accounts, market: Market, holder: int, trade: Floats) -> None:
-    fees = impact = 0.0
+    fees = impact = commission = 0.0
     for j in range(len(market.price)):
         value = abs(trade[j]) * market.price[j]
         fees += accounts.rates[FEES, j] * value
         impact += accounts.rates[IMPACT, j] * value**2
+        commission += accounts.rates[COMMISSION, j] * abs(trade[j])
     accounts.paid[holder, FEES] += fees
     accounts.paid[holder, IMPACT] += impact
-    accounts.owed[holder] = fees + impact
-    accounts.pnl[holder] -= fees + impact
+    accounts.paid[holder, COMMISSION] += commission
+    accounts.owed[holder] = fees + impact + commission
+    accounts.pnl[holder] -= accounts.owed[holder]

@@ -1,106 +1,107 @@
-"""`rl.follow`: one book that tracks the best of several strategies, within limits."""
+"""`rl.follow`: one book over several strategies, within limits."""
 
 import math
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Unpack
 
-import numpy as np
-
-from regretless.algorithms.followers import FOLLOWERS, Follower
+from regretless.algorithms.followers import Follower
 from regretless.algorithms.followers.blend import Blend
 from regretless.algorithms.strategies.signals import Flat
 from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
-from regretless.data import Prices, load_prices, load_targets
-from regretless.jobs.follow.options import DEFAULT_FOLLOWER, name_strategies, read_config, split_options
+from regretless.core.options import documents, only, validate
+from regretless.data import Prices, Reading, load_prices
+from regretless.jobs.follow.config import with_config
+from regretless.jobs.follow.inputs import read_settings, read_targets
+from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.naming import choose_follower, name_strategies
+from regretless.jobs.follow.options import FollowOptions
 from regretless.jobs.follow.result import FollowResult
 from regretless.jobs.follow.run import FollowRun
-from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.summary import diameter
 from regretless.live.saving import plan_follow
 
 
+@documents(FollowOptions)
 def follow(
-    prices: Any = None, strategies: Any = None, *, config: str | Path | None = None, **options: Any
-) -> FollowResult:
-    """Run one book that does nearly as well as whichever strategy turns out best.
-
-    `strategies` maps names to frames or files of target positions in shares, or to specs such as
-    "momentum:window=60". A list of specs and files names itself. The keywords:
-
-    - Limits: `max_vol`, and `max_trade` or `max_trade_value`; then `max_asset_trade`, `max_position`,
-      `max_gross`, `long_only`, `lot`.
-    - Risk: `risk` ("rolling" or "fixed"), `warmup`, `half_life`, `covariance`.
-    - Costs and fills: `fee`, `impact`, `borrow`, `delay`, `multiplier`, `holdings`, `capital`.
-    - The run: `follower` ("blend"), `seed`, `out`, `save`, and those of `rl.read_prices`.
-
-    `config` is a TOML file of the same keys, which keywords override.
-    """
-    given = {"prices": prices, "strategies": strategies, **options}
-    settings = read_config(config) | {key: value for key, value in given.items() if value is not None}
-    return _follow(**settings)
-
-
-def _follow(
     prices: Any = None,
     strategies: Any = None,
-    follower: Any = DEFAULT_FOLLOWER,
-    seed: int = 0,
-    out: str | Path | None = None,
-    save: str | Path | None = None,
-    **options: Any,
+    *,
+    progress: Callable[[str, float], None] | None = None,
+    **options: Unpack[FollowOptions],
 ) -> FollowResult:
-    given, reading = split_options(options, also=("prices", "strategies", "follower", "seed", "out", "save"))
-    chosen, (sources, inputs) = FOLLOWERS.parse(follower), name_strategies(strategies)
+    """Run one book over several strategies, inside the limits that you state.
+
+    A limit in money may be a percentage of the capital, such as "20%". A limit or cost given as a table with
+    times applies as of those times.
+
+    Args:
+        prices: A file, a list of files, a frame or an array, with a column for each asset.
+        strategies: A mapping from names to frames or files of targets, or to specs such as "momentum:window=60".
+            A list of specs and files names itself.
+        progress: A function that is told a name, and the fraction of the rows that are done.
+        {options}
+
+    >>> import regretless as rl
+    >>> prices = rl.sample_prices()
+    >>> result = rl.follow(prices, ["momentum", "hold"], capital=1e6, target_vol=0.1, max_net="50%")
+    >>> print((result.positions * prices).sum(axis=1).abs().max().round())
+    500000.0
+    """
+    given = with_config({"prices": prices, "strategies": strategies, **options})
+    prices, strategies = given.pop("prices", None), given.pop("strategies", None)
+    given = validate(FollowOptions, given, also=("prices", "strategies"))
     if prices is None:
         raise InputError("give the prices: a file, a frame or an array")
+    follower, reading = choose_follower(given), only(Reading, given)
     table = load_prices(prices, **reading)
-    terms = given.checked(table.assets)
-    refuse_impossible(terms, table)
+    sources, tables = name_strategies(strategies, table.assets)
+    settings, inputs = read_settings(given, table, tables)
     rows, assets = table.values.shape
-    require_memory(8 * rows * (4 * assets + 2 * len(sources) + 4), f"following over {rows:,} rows")
-    targets = {name: load_targets(source, table, name) for name, source in inputs.items()}
+    require_memory(8 * rows * (4 * assets + 4 * len(sources) + 6), f"following over {rows:,} rows")
+    inputs = replace(inputs, targets=read_targets(tables, settings, table)).detached_from(prices, tables)
+    table, followers = inputs.prices, [_sized(follower, settings, table)]
 
-    followers = [size_follower(chosen, terms, table)]
-    run = FollowRun(terms, followers, sources, table.assets, table.patience, table.dated, seed, future=table)
-    store = None if save is None else plan_follow(save, table, reading, run, inputs)
-    history = run.new_history(rows)
-    run.feed(table.values, table.clock, targets, history)
-    result = FollowResult(run, history, table.index, table.missing(), table.notes)
-    if out is not None:
-        result.write(out, [prices, inputs, given.covariance, given.holdings])
+    def start(baseline: Follower | None = None) -> FollowRun:
+        return FollowRun(settings, followers, sources, table.patience, table.dated, table, baseline=baseline)
+
+    def finish(run: FollowRun) -> Any:
+        def tell(done: int) -> None:
+            if progress:
+                progress(str(run.followers[0]), done / rows)
+
+        return run.feed(table.values, table.clock, inputs.targets, inputs.terms, tell)
+
+    def rerun(baseline: Follower) -> tuple[FollowRun, Record]:
+        return (run := start(baseline)), finish(run)[0]
+
+    run = start()
+    store = plan_follow(given["save"], table, reading, run, tables) if "save" in given else None
+    record, trail = finish(run)
+    result = FollowResult(run, record, trail, inputs, rerun)
+    if "out" in given:
+        result.write(given["out"], [prices, tables, *_without(given, "out", "save").values()])
     if store:
-        store(history)
+        store(record, trail)
     return result
 
 
-def refuse_impossible(terms: Terms, prices: Prices) -> None:
-    """Refuse a run in which nothing, or some asset, could ever be traded."""
-    rows = len(prices.index)
-    if terms.covariance is None and rows <= terms.warmup:
-        raise InputError(
-            f"too little history: there are {rows} rows, and the first {terms.warmup} only measure risk. "
-            "Give more rows, a shorter warmup, or a covariance"
-        )
-    if terms.lot:
-        cheapest = (
-            np.fmin.reduce(prices.values) * terms.lot * terms.array("multiplier", len(prices.assets), 1.0)
-        )
-        for name in ("max_trade_value", "max_gross"):
-            for j in np.flatnonzero(cheapest > (getattr(terms, name) or math.inf)):
-                raise InputError(f"one lot of {prices.assets[j]} is never worth as little as {name}")
+def _without(options: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if key not in keys}
 
 
-def size_follower(follower: Follower, terms: Terms, prices: Prices) -> Follower:
+def _sized(follower: Follower, settings: FollowSettings, prices: Prices) -> Follower:
     """Tell a follower that asks how large the region is, which the warm-up settles before anything trades."""
 
     def measure() -> tuple[float, float]:
-        if terms.risk != "fixed":
+        if settings["risk"] != "fixed" and "max_vol" in settings:
             return math.inf, math.inf
-        probe = FollowRun(terms, [Blend()], {"flat": Flat()}, prices.assets, prices.patience, prices.dated)
+        probe = FollowRun(settings, [Blend()], {"flat": Flat()}, prices.patience, prices.dated)
         opening = probe.desk.risk.warmup + 1
         probe.feed(prices.values[:opening], prices.clock[:opening], {})
-        width = diameter(probe)
-        return width, width if terms.long_only or terms.holdings else width / 2
+        width = diameter(probe) if not settings.dated and not settings.get("compound") else math.inf
+        return width, width if settings.get("long_only") or "holdings" in settings else width / 2
 
     return follower.sized(measure)

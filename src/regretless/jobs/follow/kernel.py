@@ -7,91 +7,91 @@ limits, let each follower learn and choose, and move its book within the same li
 import math
 from typing import Any, NamedTuple
 
-from regretless.algorithms.followers import Experts, aim, learn, selected
-from regretless.algorithms.market import Market, observe
+from regretless.algorithms.followers import Experts, aim, learn, selected, weigh
+from regretless.algorithms.market import observe
 from regretless.algorithms.strategies import Style
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import assume, generic, jitable, kernel
 from regretless.core.state import Floats, Ints
-from regretless.jobs.follow.accounts import BORROW, Accounts, fill, mark, order, settle
-from regretless.limits.enforcement import (
-    OUTSIDE,
-    SLOWED,
-    UNMEASURED,
-    enforce,
-    fill_risk_limit,
-    move_or_wait,
+from regretless.jobs.follow.accounts import BORROW, fill, mark, order, settle
+from regretless.jobs.follow.desk import (
+    CHASING,
+    COUNTS,
+    FILLS_OVER_LIMIT,
+    LEADER,
+    LIMITED,
+    OUTCOME,
+    OVER_LIMIT,
+    SWITCHES,
+    TRADED_ROWS,
+    Desk,
 )
-from regretless.limits.norms import Limits, pace, variance
-from regretless.limits.risk import Risk, assess
+from regretless.jobs.follow.mandate import (
+    STATED,
+    Mandate,
+    after_fills,
+    before_fills,
+    read_terms,
+    restate,
+    size,
+)
+from regretless.limits.enforcement import OUTSIDE, SLOWED, UNMEASURED, enforce, fill_risk_limit, move_or_wait
+from regretless.limits.norms import pace, variance
+from regretless.limits.risk import assess
 
-DIRECTION, MOVE = int(Style.DIRECTION), int(Style.MOVE)
-
-# The columns of `Desk.counts`. OUTCOME and LEADER are of the latest row.
-OUTCOME, LEADER, LIMITED, CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, COUNTS = range(8)
-
-
-class Desk(NamedTuple):
-    """Holders are the strategies, then the books, then (if they are wanted) the strategies without limits."""
-
-    strategies: int
-    pair: bool | None  # True for two assets, else None: a type of its own, so a loop of its own.
-    plain: Any  # For the paper's desk (a pair, two strategies, fixed risk, no costs), a 0 for each book; else None.
-    step: float  # What a follower takes to be its longest move.
-    market: Market
-    risk: Risk
-    limits: Limits
-    sizes: Any
-    accounts: Accounts
-    styles: Ints  # This and the next three have a row for each strategy and each book.
-    wishes: Floats
-    counts: Ints
-    pursuit_costs: Floats
-    time: Ints
-    work: Floats  # Rows: a position being decided, an unlimited one, and the caps of those: −∞ and ∞.
-    highest: Floats  # Each asset's highest price, then the largest squared slope of a row's payoff.
+TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
 
 
 class Followers(NamedTuple):
-    """Followers, as a chain, since their states differ in type."""
+    """A chain, since their states differ in type. One that is idle has no book, and only shapes the loop."""
 
     first: Any
+    idle: bool
     rest: Any
 
 
-class Log(NamedTuple):
+class Record(NamedTuple):
     """A row for each row of prices, of the first book."""
 
     positions: Floats
-    pnl: Floats  # The book's, then each strategy's.
+    pnl: Floats  # This and the next are running totals: the book's, then each strategy's.
+    costs: Floats
+    weights: Floats
+    scale: Floats  # What the volatility target multiplied the weights by, less 1.
+    capital: Floats  # In force at the end of the row, or 0.
     usage: Any  # The squared shares of the risk limit and of the trade limit in use.
     leaders: Any
     outcomes: Any
 
 
 @kernel
-def trade(desk: Desk, crew: Followers, clock: Ints, prices: Floats, targets: Floats, log: Log | None) -> None:
-    """Take in rows. `targets` is (rows, strategies, assets), NaN to carry on; it is left holding what was held."""
+def trade(
+    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Record | None
+) -> None:
+    """Take in rows. `targets` is (rows, strategies and then dated terms, assets), NaN to carry on.
+
+    With a record, `targets` is left holding what the strategies held.
+    """
     strategies, accounts = desk.strategies, desk.accounts
     if desk.pair is not None:
         _assume_pair(desk, prices, targets)
     _assume_plain(desk.plain, desk)
     for t in range(len(clock)):
-        slot = _open_row(desk, clock[t], prices[t])
+        slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t])
         for holder in range(len(desk.styles)):
             if holder < strategies:
                 for j in range(prices.shape[1]):
                     if not math.isnan(targets[t, holder, j]):
-                        desk.wishes[holder, j] = targets[t, holder, j]
+                        desk.targets[holder, j] = targets[t, holder, j]
                 desk.counts[holder, OUTCOME] = 0
             elif holder == strategies:
                 moves, payoffs = accounts.moves[:strategies], accounts.payoffs[:strategies]
-                _consult(
-                    crew, desk, Experts(accounts.planned[:strategies], moves, payoffs, desk.step), holder
-                )
-            _decide(desk, holder, slot)
-        if log is not None:
-            _record(desk, log, t, targets[t])
+                experts = Experts(accounts.planned[:strategies], moves, payoffs, desk.step)
+                _consult(followers, desk, experts, holder)
+            _decide(desk, desk.mandate, holder, slot)
+        if record is not None:
+            _weigh_first(followers, record.weights[t])
+            _record(desk, desk.mandate, record, t, targets[t])
 
 
 @jitable
@@ -101,7 +101,7 @@ def _assume_pair(desk: Desk, prices: Floats, targets: Floats) -> None:
     for table in (
         prices,
         desk.work,
-        desk.wishes,
+        desk.targets,
         accounts.planned,
         accounts.held,
         accounts.moves,
@@ -128,7 +128,7 @@ def _assume_plain(books: tuple[int, ...] | None, desk: Desk) -> None:
 
 
 @jitable
-def _open_row(desk: Desk, time: int, prices: Floats) -> int:
+def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, targets: Floats) -> int:
     """Mark to the new prices and fill what is due. Return this row's slot among the pending orders."""
     market, accounts, limits = desk.market, desk.accounts, desk.limits
     row = desk.risk.rows[0]
@@ -148,60 +148,100 @@ def _open_row(desk: Desk, time: int, prices: Floats) -> int:
         for j in range(len(prices)):
             if not market.listed[j]:
                 settle(accounts, j)
-    if not accounts.delay:
-        return 0
+    slot = row % accounts.delay if accounts.delay else 0
+    if mandate is not None and len(mandate.dated):
+        read_terms(mandate, accounts, targets[desk.strategies :])
+    if accounts.delay:
+        _fill_due(desk, mandate, slot)
+    if mandate is not None:
+        restate(mandate, market, limits, accounts.pnl, row, time, targets)
+    return slot
+
+
+@jitable
+def _fill_due(desk: Desk, mandate: Mandate | None, slot: int) -> None:
+    accounts, limits, holders = desk.accounts, desk.limits, len(desk.styles)
+    if mandate is not None and mandate.fills_apart:
+        before_fills(mandate, desk.market)
     for holder in range(len(accounts.pnl)):
-        low, high = (limits.low, limits.high) if holder < len(desk.styles) else (desk.work[2], desk.work[3])
-        fill(accounts, market, holder, row % accounts.delay, low, high)
-    return row % accounts.delay
+        low, high = (limits.low, limits.high) if holder < holders else (desk.work[2], desk.work[3])
+        fill(accounts, desk.market, holder, slot, low, high)
+        if (
+            desk.strategies <= holder < holders
+        ):  # An order in money is worth more, or less, by the time it fills.
+            used = pace(limits, desk.work[4], accounts.pending[slot, holder])
+            desk.counts[holder, FILLS_OVER_LIMIT] += used > 1 + 2e-9
+    if mandate is not None and mandate.fills_apart:
+        after_fills(mandate, desk.market, accounts, slot)
 
 
 @generic
-def _consult(crew: Any, desk: Desk, experts: Experts, holder: int) -> None:
-    """Let each follower learn the last round and make its wish."""
+def _consult(followers: Any, desk: Desk, experts: Experts, holder: int) -> None:
+    """Let each follower learn the last round and set its goal."""
 
 
 @_consult.register(type(None))
-def _consult_nobody(crew: None, desk: Desk, experts: Experts, holder: int) -> None:
+def _consult_nobody(followers: None, desk: Desk, experts: Experts, holder: int) -> None:
     pass
 
 
 @_consult.register(Followers)
-def _consult_each(crew: Followers, desk: Desk, experts: Experts, holder: int) -> None:
-    follower, counts, earned = crew.first, desk.counts[holder], desk.accounts.payoffs[holder]
-    if desk.risk.rows[0] > 1:
-        desk.pursuit_costs[holder] += selected(follower, experts.payoffs) - earned
-    learn(follower, experts, earned)
-    chasing = aim(follower, experts, desk.accounts.planned[holder], desk.wishes[holder])
-    counts[SWITCHES] += follower.leader[0] != counts[LEADER] and counts[TRADED_ROWS] > 0
-    counts[LEADER], counts[OUTCOME] = follower.leader[0], SLOWED if chasing else 0
-    _consult(crew.rest, desk, experts, holder + 1)
+def _consult_each(followers: Followers, desk: Desk, experts: Experts, holder: int) -> None:
+    if not followers.idle:
+        follower, counts, earned = followers.first, desk.counts[holder], desk.accounts.payoffs[holder]
+        if desk.risk.rows[0] > 1:
+            desk.pursuit_costs[holder] += selected(follower, experts.payoffs) - earned
+        learn(follower, experts, earned)
+        chasing = aim(follower, experts, desk.accounts.planned[holder], desk.targets[holder])
+        counts[SWITCHES] += follower.leader[0] != counts[LEADER] and counts[TRADED_ROWS] > 0
+        counts[LEADER], counts[OUTCOME] = follower.leader[0], SLOWED if chasing else 0
+        holder += 1
+    _consult(followers.rest, desk, experts, holder)
 
 
 @jitable
-def _decide(desk: Desk, holder: int, slot: int) -> None:
-    """Bring a holder's wish within the limits, and order it."""
+def _weigh_first(followers: Followers, weights: Floats) -> None:
+    """A recorded run has its follower and a baseline, one of them idle."""
+    if followers.idle:
+        weigh(followers.rest.first, weights)
+    else:
+        weigh(followers.first, weights)
+
+
+@jitable
+def _decide(desk: Desk, mandate: Mandate | None, holder: int, slot: int) -> None:
+    """Size what a holder asks for, bring it within the limits, and order it."""
     limits, accounts, style = desk.limits, desk.accounts, desk.styles[holder]
-    position, wish, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
-    copy(desk.wishes[holder], wish)
-    risk = fill_risk_limit(limits, wish) if style == DIRECTION else UNMEASURED
+    position, target, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
+    copy(desk.targets[holder], target)
+    risk = UNMEASURED
+    if mandate is not None:
+        if mandate.ruined_at[holder] >= 0:
+            copy(desk.work[4], target)
+            style = TARGET
+        elif mandate.most_scale[holder]:
+            risk, style = size(mandate, desk.market, limits, holder, target), TARGET
+    if style == DIRECTION and limits.per_variance[0] > 0:
+        risk = fill_risk_limit(limits, target)
 
     twin = holder + len(desk.styles)
     if holder < desk.strategies and twin < len(accounts.pnl):
-        for j in range(len(wish)):
+        for j in range(len(target)):
             before = accounts.planned[twin, j]
-            desk.work[1, j] = (before + wish[j] if style == MOVE else wish[j]) if limits.free[j] else before
+            desk.work[1, j] = (
+                (before + target[j] if style == MOVE else target[j]) if limits.free[j] else before
+            )
         order(accounts, desk.market, twin, slot, desk.work[1])
 
     outcome = counts[OUTCOME]
     if style == MOVE:
-        for j in range(len(wish)):
-            wish[j] += position[j]
+        for j in range(len(target)):
+            target[j] += position[j]
     if style >= MOVE:
-        outcome |= move_or_wait(limits, position, wish)
+        outcome |= move_or_wait(limits, position, target)
     if style < MOVE or not (limits.steady[0] and limits.all_free[0]):
-        outcome |= enforce(desk.sizes, limits, position, wish, risk)
-    order(accounts, desk.market, holder, slot, wish)
+        outcome |= enforce(desk.sizes, limits, position, target, risk)
+    order(accounts, desk.market, holder, slot, target)
 
     counts[OUTCOME] = outcome
     if desk.risk.rows[0] > desk.risk.warmup:
@@ -212,16 +252,29 @@ def _decide(desk: Desk, holder: int, slot: int) -> None:
 
 
 @jitable
-def _record(desk: Desk, log: Log, t: int, held: Floats) -> None:
+def _record(desk: Desk, mandate: Mandate | None, record: Record, t: int, held: Floats) -> None:
+    """What a run has no use for stays zero, and its memory untouched."""
     book, accounts, limits = desk.strategies, desk.accounts, desk.limits
-    log.pnl[t, 0] = accounts.pnl[book]
+    record.pnl[t, 0] = accounts.pnl[book]
     for i in range(book):
-        log.pnl[t, i + 1] = accounts.pnl[i]
+        record.pnl[t, i + 1] = accounts.pnl[i]
         copy(accounts.held[i], held[i])
+    for i in range(book + 1 if accounts.costly else 0):
+        paid = 0.0
+        for cost in accounts.paid[i]:
+            paid += cost
+        record.costs[t, i + 1 if i < book else 0] = paid
+    if mandate is not None:
+        record.scale[t] = mandate.scale[book] - 1
+        record.capital[t] = mandate.capital[STATED]
+        if mandate.compound:
+            record.capital[t] = (
+                0.0 if mandate.ruined_at[book] >= 0 else record.capital[t] + accounts.pnl[book]
+            )
     before = desk.work[0]
     for j in range(len(before)):
-        log.positions[t, j] = accounts.held[book, j]
+        record.positions[t, j] = accounts.held[book, j]
         before[j] = accounts.planned[book, j] - accounts.moves[book, j]
-    log.usage[t, 0] = abs(variance(limits.covariance, accounts.planned[book])) * limits.per_variance[0]
-    log.usage[t, 1] = pace(limits, before, accounts.planned[book])
-    log.leaders[t], log.outcomes[t] = desk.counts[book, LEADER], desk.counts[book, OUTCOME]
+    record.usage[t, 0] = abs(variance(limits.covariance, accounts.planned[book])) * limits.per_variance[0]
+    record.usage[t, 1] = pace(limits, before, accounts.planned[book])
+    record.leaders[t], record.outcomes[t] = desk.counts[book, LEADER], desk.counts[book, OUTCOME]

@@ -2,135 +2,173 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
+import pandas as pd
 
-from regretless.algorithms.followers import FOLLOWERS
-from regretless.algorithms.strategies.signals import signal
-from regretless.core.compiled import bound, kernel
+from regretless.core.compiled import kernel
 from regretless.core.errors import InputError, unknown
+from regretless.core.options import documents, only, validate
 from regretless.core.state import Floats
-from regretless.data import Targets
-from regretless.jobs.allocate.learner import AllocateRows
-from regretless.jobs.follow.options import DEFAULT_FOLLOWER, name_strategies, split_options
+from regretless.data import Reading
+from regretless.data.arrange import Table
+from regretless.data.terms import in_force_from
+from regretless.jobs.follow.naming import choose_follower, name_strategies, name_units
+from regretless.jobs.follow.options import DeskOptions, FollowLearnerOptions
 from regretless.jobs.follow.run import FollowRun
-from regretless.jobs.follow.summary import verdict
-from regretless.live.learner import Learner, Rows
-
-
-@kernel
-def any_infinite(table: Floats) -> bool:
-    found = False
-    for i in range(table.shape[0]):
-        for j in range(table.shape[1]):
-            found |= math.isinf(table[i, j])
-    return found
-
-
-class FollowRows(Rows):
-    def __init__(self, run: FollowRun) -> None:
-        self.run, assets, sources = run, len(run.assets), run.sources
-        self._clock, block = np.zeros(1, np.int64), np.zeros((1, assets))
-        targets = np.zeros((1, len(run.strategies), assets))
-        self._prices, self._targets, self._rows = block[0], targets[0], int(run.desk.risk.rows[0])
-        self._multiplier = run.terms.multiplier and np.array(run.terms.multiplier)
-        slots = [*sources.given.values()]
-        self._slots = slice(len(slots)) if slots == [*range(len(slots))] else np.array(slots)
-        self._portfolios = {slot: AllocateRows(each) for slot, each in sources.portfolios.items()}
-        self._signal = sources.signals and bound(signal, sources.signals, block, targets)
-        # With a log, the loop is the one that a backtest has compiled.
-        self._trade = bound(run.loop, run.desk, run.crew, self._clock, block, targets, run.new_history(1).log)
-        self._checked_rows = 0, run.desk.risk.warmup
-        self._planned = run.desk.accounts.planned[len(run.strategies)]
-
-    def step(self, prices: Floats, time: int, given: Floats) -> Floats:
-        """`given` has a row for each strategy whose targets the user gives."""
-        self._clock[0] = time
-        if self._rows in self._checked_rows:  # The batch's way, which may refuse the holdings or the warm-up.
-            tables = zip(self.run.sources.given, given[:, None], strict=True)
-            targets = {name: Targets(None, row) for name, row in tables}
-            self.run.feed(prices[None], self._clock, targets, self.run.new_history(1))
-        else:
-            self._prices[:] = prices if self._multiplier is None else prices * self._multiplier
-            self._targets[self._slots] = given
-            if self._signal:
-                self._signal()
-            for slot, portfolio in self._portfolios.items():
-                self._targets[slot] = self.run.sources.shares(
-                    portfolio.step(self._prices, time), self._prices
-                )
-            self._trade()
-        self._rows += 1
-        return self._planned.copy()
+from regretless.jobs.follow.settings import DATED, FollowSettings
+from regretless.jobs.follow.summary import summarise
+from regretless.live.learner import Learner
 
 
 class FollowLearner(Learner):
-    """`rl.follow`, a row at a time, with its keywords for limits, risk and costs.
-
-    `strategies` is a list of specs, or a mapping from names to specs. A name that maps to None is a strategy
-    whose targets you give to `step`.
-    """
-
+    @documents(FollowLearnerOptions)
     def __init__(
-        self,
-        assets: int | Sequence[Any],
-        strategies: Any,
-        *,
-        follower: Any = DEFAULT_FOLLOWER,
-        seed: int = 0,
-        zero: str | None = None,
-        delist_after: int | None = None,
-        **terms: Any,
+        self, assets: int | Sequence[Any], strategies: Any, **options: Unpack[FollowLearnerOptions]
     ) -> None:
-        (self._terms, reading), (self._sources, tables) = split_options(terms), name_strategies(strategies)
-        for key in reading:
+        """`rl.follow`, a row at a time, for your own event loop. It keeps no history.
+
+        A dated limit or cost, `volume` and `fill_prices` are tables as in `rl.follow`, or "each row" if you give
+        them to `step`.
+
+        Args:
+            assets: Their names, or how many there are.
+            strategies: A list of specs, or a mapping from names to specs. A name that maps to None is a strategy
+                whose targets you give to `step`.
+            {options}
+
+        >>> import regretless as rl
+        >>> learner = rl.FollowLearner(["A", "B", "C"], {"mine": None}, units="weights", capital=1000)
+        >>> learner.step([10, 20, 50], {"mine": {"A": 0.6, "B": 0.4}}).tolist()
+        [60.0, 20.0, 0.0]
+        """
+        for key in only(Reading, options).keys() - only(FollowLearnerOptions, options).keys():
             raise InputError(f"a learner takes prices as numbers, so it has no {key}")
+        given = validate(FollowLearnerOptions, options)
+        super().__init__(
+            assets, given.get("zero"), given.get("delist_after"), points=given.get("kind") == "points"
+        )
+        self.assets = self._labels
+        self._sources, tables = name_strategies(strategies, self.assets)
         for name in (name for name, table in tables.items() if table is not None):
             raise InputError(
                 f"a learner takes targets a row at a time: map {name!r} to None, and give them to step"
             )
-        self._follower, self._seed = FOLLOWERS.parse(follower).sized(lambda: (math.inf, math.inf)), seed
-        super().__init__(assets, zero, delist_after)
-        self.assets = self._labels
-        self._given = {name: i for i, name in enumerate(tables)}
-        self._targets = np.empty((len(tables), len(self.assets)))
-        self._any_infinite = bound(any_infinite, self._targets)
-
-    def _start(self, dated: bool) -> None:
-        super()._start(dated)
-        terms = self._terms.checked(self._labels)
-        run = FollowRun(
-            terms, [self._follower], self._sources, self._labels, self._patience, dated, self._seed
+        desk = only(DeskOptions, given) | {"units": name_units(given.get("units"), tables)}
+        if "max_participation" in desk:
+            desk.setdefault("volume", DATED)
+        self._settings, self._dated_terms = FollowSettings.of(
+            desk, self.assets, given.get("kind") == "points"
         )
-        self._rows = FollowRows(run)
+        self._follower = choose_follower(given).sized(lambda: (math.inf, math.inf))
+        self._given = {name: i for i, name in enumerate(tables)}
+        self._terms = {name: i for i, name in enumerate(self._settings.dated, len(tables))}
+        self._whole = [i for name, i in self._given.items() if desk["units"].get(name, "shares") != "shares"]
+        self._tables = np.empty((len(tables) + len(self._terms), len(self.assets)))
+        self._open()
 
-    def step(self, prices: Any, targets: Any = None, time: Any = None) -> Floats:
+    def _open(self) -> None:
+        self._run = FollowRun(self._settings, [self._follower], self._sources, self._patience, self._dated)
+        self._schedules: dict[str, _Schedule] = {}
+
+    def step(self, prices: Any, targets: Any = None, time: Any = None, **terms: Any) -> Floats:
         """Take in a row, and return the shares to hold, in the order of `assets`. With a delay, pending orders count.
 
-        `targets` maps your strategies' names to shares by asset, or is an array with a row for each. NaN, or a name
-        left out, carries the last target on. Without `time`, `delist_after` and `borrow` count rows.
+        Args:
+            prices: A number for each asset, in order or by label. NaN is missing.
+            targets: Your strategies' targets: by name, or an array with a row for each. A name left out carries
+                on, and so does NaN in shares. Weights and values are a whole portfolio.
+            time: The row's time. Without it, `delist_after` and `borrow` count rows.
+            terms: This row's `volume`, `fill_prices`, or any limit or cost that was given as "each row".
         """
-        if isinstance(targets, np.ndarray) and targets.shape == self._targets.shape:
-            self._targets[:] = targets
+        if isinstance(targets, np.ndarray) and targets.shape == self._tables.shape and not self._terms:
+            self._tables[:] = targets
         else:
             self._fill_targets({} if targets is None else targets)
-        if self._given and self._any_infinite():
+        if self._given and _any_infinite(self._tables, len(self._given)):
             raise InputError("a target is infinite")
+        for i in self._whole:
+            row = self._tables[i]
+            row[np.isnan(row) & ~np.isnan(row).all()] = 0.0
+        for name, value in terms.items():
+            self._fill_term(name, value)
+        was_dated, before = self._dated, self._time
         tick = self._take(prices, time)
-        return self._rows.step(self._prices, tick, self._targets)
+        try:
+            if self._dated != was_dated:
+                self._open()
+            for name, table in self._dated_terms.items():
+                schedule = self._schedules.get(name) or self._schedules.setdefault(
+                    name, _Schedule(table, name, time)
+                )
+                if name not in terms:
+                    schedule.write(before, tick, self._tables[self._terms[name]])
+            return self._run.step(self._prices, tick, self._tables)
+        except InputError:
+            self._time = before
+            raise
 
     def _fill_targets(self, targets: Any) -> None:
         if not isinstance(targets, Mapping):
             if not isinstance(targets, np.ndarray | list | tuple) or len(targets) != len(self._given):
                 raise InputError(f"targets must go by name, or have a row for each of {[*self._given]}")
             targets = dict(zip(self._given, targets, strict=True))
-        self._targets.fill(np.nan)
-        for name, shares in targets.items():
+        self._tables.fill(np.nan)
+        for name, amounts in targets.items():
             if name not in self._given:
                 raise unknown("strategy with targets of yours", name, self._given)
-            self._fill(self._targets[self._given[name]], shares, f"the targets of {name}")
+            row = self._tables[self._given[name]]
+            if self._given[name] in self._whole and isinstance(amounts, Mapping | pd.Series):
+                row[:] = 0.0 if len(amounts) else np.nan
+                amounts = {
+                    key: each
+                    for key, each in amounts.items()
+                    if key in self._names or str(key).lower() != "cash"
+                }
+                if not amounts:
+                    continue
+            self._fill(row, amounts, f"the targets of {name}")
+
+    def _fill_term(self, name: str, value: Any) -> None:
+        if name not in self._terms:
+            raise InputError(f'to give {name} to step, make the learner with {name}="{DATED}"')
+        row = self._tables[self._terms[name]]
+        if name in ("volume", "fill_prices"):
+            self._fill(row, value, name)
+            if np.isinf(row).any() or (
+                (row < 0).any() if name == "volume" else (row <= 0).any() > self._settings.points
+            ):
+                raise InputError(f"{name} must be positive and finite")
+        else:
+            row[:] = self._settings.read_dated(name, value, {}).values[-1]
 
     def summary(self) -> dict[str, Any]:
         """Return the P&L, regret and bound so far, as in the summary of `rl.follow`."""
-        return verdict(self._rows.run)
+        return summarise(self._run)
+
+
+class _Schedule:
+    """A dated table, handed out as its times come."""
+
+    def __init__(self, table: Table, name: str, time: Any) -> None:
+        if isinstance(table.index, pd.DatetimeIndex) != (time is not None):
+            raise InputError(
+                f"{name} has {'no ' * (time is not None)}dates, so give step {'no' if time is not None else 'a'} time"
+            )
+        index = table.index if time is None else pd.DatetimeIndex([time]).as_unit("ns")
+        self.times, self.values = in_force_from(table, index, name), table.values
+
+    def write(self, before: float, now: int, row: Floats) -> None:
+        first = 0 if before == -math.inf else self.times.searchsorted(before, "right")
+        for values in self.values[first : self.times.searchsorted(now, "right")]:
+            np.copyto(row, values, where=~np.isnan(values))
+
+
+@kernel
+def _any_infinite(table: Floats, rows: int) -> bool:
+    found = False
+    for i in range(rows):
+        for j in range(table.shape[1]):
+            found |= math.isinf(table[i, j])
+    return found

@@ -1,101 +1,93 @@
-"""The options of jobs that trade: named strategies, keywords sorted by owner, and a TOML file of them."""
+"""The options of `follow`. Those of a desk are also a study's, a learner's and a book's."""
 
-import dataclasses
-import os
-import tomllib
-from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypedDict
 
-from regretless.algorithms.portfolios import PORTFOLIOS, Portfolio, as_portfolio
-from regretless.algorithms.strategies import STRATEGIES, Strategy
-from regretless.core.errors import InputError, unknown
-from regretless.data import Reading
-from regretless.jobs.follow.settings import Terms
-from regretless.jobs.follow.strategies import Source
+from annotated_types import Ge, Le
 
-DEFAULT_FOLLOWER = "blend"
-MOST_STRATEGIES = 100_000
+from regretless.core.options import ByAsset, Count, Input, Option, Positive, Saving, Seeding, Table, declared
+from regretless.data.options import Gaps, Reading
+from regretless.limits.options import LimitOptions
 
-
-def split_options(options: Mapping[str, Any], also: Iterable[str] = ()) -> tuple[Terms, Any]:
-    """Return the desk's terms and the reader's options. `also` names the job's own, for the error."""
-    terms, reading = [field.name for field in dataclasses.fields(Terms)], list(Reading.__annotations__)
-    for key in options.keys() - {*terms, *reading}:
-        raise unknown("setting", key, [*terms, *reading, *also])
-    given = {key: value for key, value in options.items() if value is not None}
-    return Terms(**{key: given[key] for key in terms if key in given}), {
-        k: given[k] for k in reading if k in given
-    }
+MANDATE, RISK, FILLS = "The job", "Risk", "Costs and fills"
+EACH = " One number, or A=1,B=2."
 
 
-def name_strategies(strategies: Any) -> tuple[dict[str, Source], dict[str, Any]]:
-    """Return each strategy's source by name, and the frames or files of those whose targets the user gives."""
-    if isinstance(strategies, Mapping):
-        pairs = [(str(name), each) for name, each in strategies.items()]
-    else:
-        listed = strategies if isinstance(strategies, list | tuple) else [strategies]
-        pairs = [(_own_name(each), each) for each in listed if each is not None]
-    if not 0 < len(pairs) <= MOST_STRATEGIES:
-        raise InputError(
-            f"give from 1 to {MOST_STRATEGIES:,} strategies: files of target positions, or specs such as momentum"
-        )
-    sources: dict[str, Source] = {}
-    for name, each in pairs:
-        if name in sources:
-            raise InputError(f"two strategies are named {name!r}")
-        if name == "book":
-            raise InputError("a strategy cannot be named 'book': the follower's own P&L has that name")
-        sources[name] = _source(each)
-    return sources, {name: each for name, each in pairs if sources[name] is None}
+@dataclass(frozen=True)
+class Cost(Input):
+    panel: str | None = FILLS
+    _: KW_ONLY
+    needs_value: bool = True
 
 
-def _own_name(strategy: Any) -> str:
-    if (source := _source(strategy)) is not None:
-        return strategy if isinstance(strategy, str) else str(source)
-    if not isinstance(strategy, str | os.PathLike):
-        raise InputError('a table of targets needs a name: give the strategies as {"name": table}')
-    return Path(os.fspath(strategy).removesuffix(".gz")).stem
+class MandateOptions(TypedDict, total=False):
+    units: Annotated[
+        Any,
+        Option(
+            "What strategies' tables hold: shares, value or weights. One word, or a=weights,b=shares.",
+            MANDATE,
+        ),
+    ]
+    capital: Annotated[Positive | None, Option("The money behind the book.", MANDATE)]
+    compound: Annotated[bool | None, Option("Let the capital grow and shrink with the book's P&L.", MANDATE)]
+    target_vol: Annotated[
+        Positive | None, Option("Yearly volatility as a fraction of the capital: 0.1 is 10%.", MANDATE)
+    ]
+    periods_per_year: Annotated[Positive | None, Option("Rows in a year. Default: from the times.", MANDATE)]
 
 
-def _source(strategy: Any) -> Source:
-    if isinstance(strategy, Strategy | Portfolio):
-        return strategy
-    if not isinstance(strategy, str):
-        return as_portfolio(strategy) if callable(strategy) else None
-    name = strategy.partition(":")[0].strip().lower()
-    if name in STRATEGIES.members:
-        return STRATEGIES.parse(strategy)
-    if os.path.exists(strategy) or "." in name or "/" in name:  # noqa: PTH110 (a spec may be too long a path)
-        return None
-    if name in PORTFOLIOS.members:
-        return PORTFOLIOS.parse(strategy)
-    raise unknown("strategy or file", name, [*STRATEGIES.members, *PORTFOLIOS.members])
+class RiskOptions(TypedDict, total=False):
+    risk: Annotated[
+        Literal["rolling", "fixed"] | None, Option("rolling (the default), or fixed as in the paper.", RISK)
+    ]
+    warmup: Annotated[
+        Count | None, Option("Rows that only measure risk. Default 60, or more for many assets.", RISK)
+    ]
+    half_life: Annotated[
+        Annotated[float, Ge(2), Le(1e15)] | None,
+        Option("The rolling covariance's half-life, in rows. Default 30, or half the warm-up.", RISK),
+    ]
+    covariance: Annotated[
+        Table | float | None, Input("A table of the covariance of one row's returns.", RISK)
+    ]
 
 
-def read_config(path: str | Path | None) -> dict[str, Any]:
-    """Return a TOML file's settings. Its paths are taken from its own folder."""
-    if path is None:
-        return {}
-    try:
-        written = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: {error}") from None
-    folder = Path(path).parent
+class FillOptions(TypedDict, total=False):
+    fee: Annotated[ByAsset | None, Cost("One-way, a fraction of the value traded: 0.001 is 10 bp." + EACH)]
+    impact: Annotated[ByAsset | None, Cost("A trade costs this times the square of its value." + EACH)]
+    borrow: Annotated[ByAsset | None, Cost("The yearly cost of a short, as a fraction of its value." + EACH)]
+    commission: Annotated[
+        ByAsset | None, Cost("Money for each share or contract traded." + EACH, needs_value=False)
+    ]
+    multiplier: Annotated[ByAsset | None, Input("Money per point of price, for futures." + EACH, FILLS)]
+    delay: Annotated[Count | None, Option("Rows from a decision to its trade.", FILLS)]
+    fill_prices: Annotated[Table | None, Input("A table of the prices at which delayed orders fill.", FILLS)]
+    holdings: Annotated[ByAsset | None, Input("The shares held at the start: a file, or A=1,B=2.", FILLS)]
 
-    def locate(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: locate(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [locate(each) for each in value]
-        return folder / value if isinstance(value, str) and os.path.isfile(folder / value) else value  # noqa: PTH113
 
-    settings = {}
-    for spelled, value in written.items():
-        key = {"strategy": "strategies"}.get(spelled, spelled.replace("-", "_"))
-        if key in settings:
-            raise InputError(f"{path}: {spelled} is set twice")
-        if key in ("out", "save") and not isinstance(value, str):
-            raise InputError(f"{path}: {spelled} must be a path, in quotes")
-        settings[key] = folder / value if key in ("out", "save") else locate(value)
-    return settings
+class DeskOptions(MandateOptions, LimitOptions, RiskOptions, FillOptions, Seeding, total=False):
+    """What binds the strategies and the book alike."""
+
+
+class BookOptions(DeskOptions, total=False):
+    follower: Annotated[
+        Any, Option("A spec from `regretless list`. Default: combine with target_vol, and blend without.")
+    ]
+
+
+class FollowLearnerOptions(BookOptions, Gaps, total=False):
+    kind: Annotated[Literal["prices", "points"] | None, Option("What the numbers are: prices or points.")]
+
+
+class Configured(TypedDict, total=False):
+    config: Annotated[
+        str | Path | None, Option("A TOML file of these options. Those given beside it win.", typed_as=Path)
+    ]
+
+
+class FollowOptions(Configured, BookOptions, Reading, Saving, total=False):
+    pass
+
+
+COSTS = {key: each.option for key, each in declared(FillOptions).items() if isinstance(each.option, Cost)}

@@ -1,25 +1,45 @@
-"""Followers at work on named assets and strategies."""
+"""The run of `follow`, which backtests, studies, learners and books all drive."""
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless.algorithms.followers import Follower
+from regretless.algorithms.followers.baselines import Equal
 from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
-from regretless.core.errors import InputError, whole
+from regretless.core.compiled import bound, kernel
+from regretless.core.errors import InputError
 from regretless.core.random import stream
-from regretless.core.state import Floats, Ints, compiled_for
+from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Prices, Targets
-from regretless.jobs.follow.kernel import Desk, Followers, Log, trade
-from regretless.jobs.follow.settings import LARGEST, Terms, open_desk
-from regretless.jobs.follow.strategies import Source, Sources, SourcesState, copy_rows, style_of
+from regretless.jobs.follow.accounts import FEES
+from regretless.jobs.follow.adjustments import Adjustments
+from regretless.jobs.follow.desk import (
+    CHASING,
+    COUNTERS,
+    LIMITED,
+    MOST_SCALE_UP,
+    OVER_LIMIT,
+    SWITCHES,
+    TRADED_ROWS,
+    Desk,
+    Holder,
+    Layout,
+    open_desk,
+)
+from regretless.jobs.follow.kernel import Followers, Record, trade
+from regretless.jobs.follow.settings import LARGEST, FollowSettings
+from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, place_rows
+from regretless.limits.norms import own_variance
 
 BLOCK_CELLS = 2**16  # A block's targets stay in the processor's cache.
 LEADERS = 0  # The purpose of the followers' random streams. It is shared, so one selector makes one choice.
+MOST_TRAIL = 5000
+
+Tables = Mapping[str, Targets]
 
 
 class Trail(NamedTuple):
@@ -29,89 +49,203 @@ class Trail(NamedTuple):
     positions: Floats  # (rows, strategies, assets).
 
 
-class History(NamedTuple):
-    log: Log
-    trail: Trail
-
-
 class FollowState(NamedTuple):
     desk: Desk
-    crew: Any
-    sources: SourcesState
+    followers: Any
+    strategies: Any
 
 
-class FollowRun:
-    """Takes rows of prices in any pieces. All that changes is in `state`."""
+class FollowRun(Adjustments):
+    """Takes rows of prices in any pieces. All that changes is in `state`, and by `amend` in `settings`."""
+
+    _row: "_OneRow | None"
 
     def __init__(
         self,
-        terms: Terms,
+        settings: FollowSettings,
         followers: Sequence[Follower],
-        strategies: Mapping[str, Source],
-        assets: Any,
+        sources: Mapping[str, Source],
         patience: Patience,
         dated: bool,
-        seed: int = 0,
         future: Prices | None = None,
-        unlimited: bool = True,
+        recorded: bool = True,
+        baseline: Follower | None = None,
     ) -> None:
-        """`terms` are checked. With `unlimited`, each strategy is also booked as it would be with no limits."""
-        self.terms, self.followers, self.strategies = terms, followers, strategies
-        self.assets, self.seed = assets, whole("seed", seed)
-        self.sources = Sources(strategies, assets, patience, terms.capital, seed, future)
-        styles = [*map(style_of, strategies.values())]
-        styles += [Style.WAIT if follower.waits else Style.TARGET for follower in followers]
-        self.desk = open_desk(terms, len(assets), styles, len(followers), patience, dated, unlimited)
-        shape = len(strategies), len(assets)
-        self.books = [each.start(*shape, self.desk.step, stream(seed, LEADERS)) for each in followers]
-        self.crew = functools.reduce(lambda rest, first: Followers(first, rest), reversed(self.books), None)
-        self.loop = compiled_for(self.crew, trade)
-        self._multiplier = None if terms.multiplier is None else np.array(terms.multiplier)
+        """`future` is the whole table, without which strategies that see it are refused.
+
+        A `recorded` run has one follower, and books each strategy without limits too. Any other keeps only totals.
+        A `baseline` runs in the follower's place, in the loop that was compiled for it.
+        """
+        if len(followers) > 1 and (recorded or settings.get("compound")):
+            raise ValueError("each of these followers needs a run of its own")
+        self.settings, self.assets, self.sources = settings, settings.assets, sources
+        self.followers = [baseline] if baseline else followers
+        self.strategies = Strategies(sources, settings, patience, future)
+        books = [
+            Holder(Style.WAIT if each.waits else Style.TARGET, most_scale=MOST_SCALE_UP * each.mixes)
+            for each in self.followers
+        ]
+        twins = recorded and not baseline
+        self.layout = Layout(len(self.assets), self.strategies.holders, books, patience, dated, twins)
+        self.desk = open_desk(settings, self.layout)
+
+        def start(follower: Follower) -> Any:
+            return follower.start(
+                len(sources), len(self.assets), self.desk.step, stream(settings["seed"], LEADERS)
+            )
+
+        links = [(start(each), bool(baseline)) for each in followers]
+        if recorded:
+            links.append((start(baseline or Equal()), not baseline))
+        if baseline and not is_plain(links[0][0]):
+            links[0] = start(Equal()), True
+        self.chain: Any = None
+        for state, idle in reversed(links):
+            self.chain = Followers(state, idle, self.chain)
+        self.books = [state for state, idle in links if not idle]
+        self._loop = compiled_for(self.chain, trade)
+        self._multiplier = settings.array("multiplier") if "multiplier" in settings else None
+        self._changed()
 
     @property
     def state(self) -> FollowState:
-        return FollowState(self.desk, self.crew, self.sources.state)
+        return FollowState(self.desk, self.chain, self.strategies.state)
+
+    @property
+    def rows(self) -> int:
+        return int(self.desk.risk.rows[0])
+
+    def counters(self, holder: int) -> dict[str, int]:
+        """Return what was counted of a strategy or, numbered after them, a book."""
+        return dict(zip(COUNTERS, self.desk.counts[holder, LIMITED:].tolist(), strict=True))
+
+    def totals(self) -> list[tuple[float, ...]]:
+        """Return for each book its P&L, regret, pursuit share, switches, fees, rows over a limit and best strategy."""
+        desk = self.desk
+        first, pnl, paid = desk.strategies, desk.accounts.pnl.tolist(), desk.accounts.paid
+        most = max(pnl[:first])
+        figures: list[tuple[float, ...]] = []
+        for book, counts in enumerate(desk.counts[first:].tolist(), first):
+            chasing = counts[CHASING] / max(1, counts[TRADED_ROWS])
+            rest = counts[SWITCHES], paid[book, FEES], counts[OVER_LIMIT], pnl.index(most)
+            figures.append((pnl[book], most - pnl[book], chasing, *rest))
+        return figures
 
     def feed(
-        self, prices: Floats, clock: Ints, given: Mapping[str, Targets], history: History | None = None
+        self,
+        prices: Floats,
+        clock: Ints,
+        targets: Tables,
+        terms: Tables | None = None,
+        progress: Callable[[int], None] | None = None,
+    ) -> tuple[Record, Trail]:
+        """Take in new rows, with the user's targets and the dated terms for them. A table left out carries on."""
+        rows, strategies, assets = len(prices), len(self.sources), len(self.assets)
+        # No larger than the record, however many strategies there are.
+        room = max(2**18, rows * (assets + strategies)) // (strategies * assets)
+        sample = np.arange(0, rows, max(1, math.ceil(rows / min(max(room, 1), MOST_TRAIL))))
+        record, trail = self._new_record(rows), Trail(sample, np.empty((len(sample), strategies, assets)))
+        self.advance(prices, clock, targets, terms, (record, trail), progress)
+        return record, trail
+
+    def advance(
+        self,
+        prices: Floats,
+        clock: Ints,
+        targets: Tables,
+        terms: Tables | None = None,
+        into: tuple[Record, Trail] | None = None,
+        progress: Callable[[int], None] | None = None,
     ) -> None:
-        """Take in new rows, with the user's targets for them, and write what happened into `history`."""
-        strategies, assets = len(self.strategies), len(self.assets)
-        size = min(len(prices), max(16, BLOCK_CELLS // (strategies * assets)))
-        targets = np.empty((size, strategies, assets))
-        before = int(self.desk.risk.rows[0])
-        if before == 0 and self.terms.holdings:
-            self._refuse_unpriced_holdings(prices[0])
+        """Do what `feed` does, and keep no record unless there is one to write `into`."""
+        strategies, assets, before = len(self.sources), len(self.assets), self.rows
+        size = max(1, min(len(prices), BLOCK_CELLS // (strategies * assets)))
+        tables = np.empty((size, strategies + len(self._dated), assets))
+        if before == 0 and len(prices):
+            self._check_first_row(prices[0])
         for start in range(0, len(prices), size):
             block = self._in_money(prices[start : start + size + 1])
+            self._refuse_large(first_too_large(block))
             times = np.require(clock[start : start + size], np.int64, ["C", "W"])
             rows, stop = len(times), start + len(times)
-            self.sources.fill(targets[:rows], block, times, given, start)
-            log = history and Log(*(column[start:stop] for column in history.log))
-            self.loop(self.desk, self.crew, times, block[:rows], targets[:rows], log)
-            if history:
-                first, last = history.trail.rows.searchsorted([start, stop])
-                history.trail.positions[first:last] = targets[history.trail.rows[first:last] - start]
-        for j in np.flatnonzero(self.desk.highest[:assets] > LARGEST):
-            raise InputError(
-                f"a price of {self.assets[j]} is above {LARGEST:g}, too large to measure its risk"
-            )
-        if self.terms.risk == "fixed" and before <= self.desk.risk.warmup < before + len(prices):
-            self._refuse_unmeasured_assets()
+            self.strategies.fill(tables[:rows], block, times, targets, start)
+            for slot, name in enumerate(self._dated, strategies):
+                place_rows((terms or {}).get(name), start, tables[:rows, slot])
+            self._fills_in_money(tables[:rows])
+            part = into and Record(*(column[start:stop] for column in into[0]))
+            self._loop(self.desk, self.chain, times, block[:rows], tables[:rows], part)
+            if into:
+                trail = into[1]
+                first, last = trail.rows.searchsorted([start, stop])
+                trail.positions[first:last] = tables[trail.rows[first:last] - start, :strategies]
+            if progress:
+                progress(stop)
+        if before <= self.desk.risk.warmup < before + len(prices):
+            self._check_warm_up()
 
-    def new_history(self, rows: int) -> History:
-        strategies, assets = len(self.strategies), len(self.assets)
-        log = Log(
-            positions=np.empty((rows, assets)),
+    def step(self, prices: Floats, time: int, tables: Floats) -> Floats:
+        """Take in one row, quickly, and return the position with its pending orders.
+
+        `tables` has a row for each strategy whose targets the user gives, then for each dated term.
+        """
+        row = self._row = self._row or _OneRow(self)
+        row.prices[:] = prices if self._multiplier is None else prices * self._multiplier
+        self._refuse_large(row.first_too_large())
+        if row.number == 0:
+            self._check_first_row(prices)
+        row.clock[0], row.tables[row.slots] = time, tables
+        row.fill_strategies()
+        self._fills_in_money(row.tables)
+        row.trade()
+        row.number += 1
+        if row.number == row.first_traded:
+            self._check_warm_up()
+        return row.planned.copy()
+
+    def mark_start(self) -> None:
+        """Remember the state, for `rewind`: that takes microseconds, and a new run would outlast a trial."""
+        state, self._block = packed(
+            (self.desk, self.chain, tuple(self.books), self.strategies.signals, self.strategies.seers)
+        )
+        self.desk, self.chain, self.books, self.strategies.signals, self.strategies.seers = state
+        self._start = bytes(self._block)
+        streams = {id(leaf): leaf for _, leaf in leaves(state) if getattr(leaf, "dtype", None) == np.uint64}
+        self._streams = [(source, int(source[0])) for source in streams.values()]
+        self._changed()
+
+    def rewind(self, key: int, future: Callable[[], Prices]) -> None:
+        """Go back to the marked start, with new random draws for each key."""
+        self._block.data[:] = self._start
+        for source, first in self._streams:  # Equal streams stay equal, so followers still share leaders.
+            source[0] = first ^ key
+        if self.strategies.portfolios:
+            self.strategies.start_portfolios(future())
+        self._row = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy binds its own buffers, since copies of views would no longer share memory."""
+        return vars(self) | {"_row": None, "_loop": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _loop=compiled_for(state["chain"], trade))
+
+    def _changed(self) -> None:
+        self._row = None
+        self._dated = self.settings.dated
+
+    def _new_record(self, rows: int) -> Record:
+        strategies = len(self.sources)
+        return Record(
+            positions=np.empty((rows, len(self.assets))),
             pnl=np.empty((rows, 1 + strategies)),
+            costs=np.zeros((rows, 1 + strategies)),
+            weights=np.empty((rows, strategies)),
+            scale=np.zeros(rows),
+            capital=np.zeros(rows),
             usage=np.empty((rows, 2), np.float32),
             leaders=np.empty(rows, np.int32),
             outcomes=np.empty(rows, np.uint8),
         )
-        # No larger than the log, however many strategies there are.
-        room = max(2**18, rows * (assets + strategies)) // (strategies * assets)
-        sample = np.arange(0, rows, math.ceil(rows / min(max(room, 1), 5000)))
-        return History(log, Trail(sample, np.empty((len(sample), strategies, assets))))
 
     def _in_money(self, prices: Floats) -> Floats:
         """Return prices times their multipliers, as the one kind of array that kernels are compiled for."""
@@ -121,22 +255,67 @@ class FollowRun:
         copy_rows(prices, block)
         return block if self._multiplier is None else block * self._multiplier
 
-    def _refuse_unpriced_holdings(self, prices: Floats) -> None:
-        for j in np.flatnonzero((self.desk.accounts.held[0] != 0) & ~(prices > 0)):
-            raise InputError(f"holdings: {self.assets[j]} is held, but has no price on the first row")
+    def _fills_in_money(self, tables: Floats) -> None:
+        if self._multiplier is not None and "fill_prices" in self._dated:
+            tables[..., -1, :] *= self._multiplier
 
-    def _refuse_unmeasured_assets(self) -> None:
-        risk, unmeasured = self.desk.risk, self.desk.limits.covariance.diagonal() == 0
-        if risk.shrinks:
-            unmeasured |= risk.weight < 2
-        if unmeasured.any():
-            names = ", ".join(str(self.assets[j]) for j in np.flatnonzero(unmeasured))
+    def _refuse_large(self, asset: int) -> None:
+        if asset >= 0:
+            raise InputError(
+                f"a price of {self.assets[asset]} is above {LARGEST:g}, too large to measure its risk"
+            )
+
+    def _check_first_row(self, prices: Floats) -> None:
+        if "target_vol" in self.settings and not (self.layout.dated or "periods_per_year" in self.settings):
+            raise InputError("target_vol is for a year, and the rows have no dates: give periods_per_year")
+        if "holdings" in self.settings:
+            unpriced = np.isnan(prices) if self.settings.points else ~(prices > 0)
+            for j in np.flatnonzero((self.held != 0) & unpriced):
+                raise InputError(f"holdings: {self.assets[j]} is held, but has no price on the first row")
+
+    def _check_warm_up(self) -> None:
+        risk, covariance = self.desk.risk, self.desk.limits.covariance
+        if risk.rolling or not risk.measures:
+            return
+        unmeasured = [
+            str(asset)
+            for j, asset in enumerate(self.assets)
+            if own_variance(covariance, j) == 0 or (risk.shrinks and risk.weight[j] < 2)
+        ]
+        if unmeasured:
             cause = (
                 f"no prices, or none that move, in the {risk.warmup} rows of warm-up"
                 if risk.shrinks
                 else "no price on the first row"
             )
             raise InputError(
-                f'risk="fixed" cannot measure the risk of {names}: {cause}. '
+                f'risk="fixed" cannot measure the risk of {", ".join(unmeasured)}: {cause}. '
                 'Use risk="rolling", which gives each asset its own warm-up'
             )
+
+
+class _OneRow:
+    """Buffers for a single row, and the batch's own kernels bound to them beforehand."""
+
+    def __init__(self, run: FollowRun) -> None:
+        strategies, dated = len(run.sources), len(run.settings.dated)
+        block, tables = np.zeros((1, len(run.assets))), np.zeros((1, strategies + dated, len(run.assets)))
+        self.clock, self.prices, self.tables = np.zeros(1, np.int64), block[0], tables[0]
+        slots = [*run.strategies.given.values(), *range(strategies, strategies + dated)]
+        self.slots = slice(len(slots)) if slots == [*range(len(slots))] else np.array(slots)
+        self.number, self.first_traded = run.rows, run.desk.risk.warmup + 1
+        self.first_too_large = bound(first_too_large, block)
+        self.fill_strategies = run.strategies.bind(tables, block, self.clock)
+        # With a record, the loop is the one that a backtest has compiled.
+        self.trade = bound(run._loop, run.desk, run.chain, self.clock, block, tables, run._new_record(1))
+        self.planned = run.desk.accounts.planned[strategies]
+
+
+@kernel
+def first_too_large(prices: Floats) -> int:
+    """Return the column of a price whose square might overflow, or −1."""
+    for t in range(len(prices)):
+        for j in range(prices.shape[1]):
+            if abs(prices[t, j]) > LARGEST:
+                return j
+    return -1

@@ -1,200 +1,258 @@
-"""A desk's terms: its limits, costs and risk model, checked and turned into an engine's state."""
+"""A desk's settings: its options, checked against the assets and completed, as plain data."""
 
+import contextlib
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from regretless.algorithms.market import Patience, open_market
 from regretless.algorithms.regions import least_eigenvalue
-from regretless.algorithms.strategies import Style
-from regretless.core.errors import InputError, number, positive, unknown, whole
-from regretless.core.memory import require_memory
-from regretless.core.state import Floats, cell
+from regretless.core.errors import InputError, number
+from regretless.core.state import Floats, Ints
 from regretless.data import by_asset, load_covariance
-from regretless.data.prices import DAY
-from regretless.jobs.follow.accounts import open_accounts
-from regretless.jobs.follow.kernel import COUNTS, Desk
-from regretless.limits.enforcement import AnyAmount, WholeLots
-from regretless.limits.norms import Limits, open_limits
-from regretless.limits.risk import start_risk
+from regretless.data.arrange import Table
+from regretless.data.options import Written
+from regretless.data.terms import read_field, read_groups, read_term
+from regretless.jobs.follow.mandate import TERMS
+from regretless.jobs.follow.options import COSTS
+from regretless.limits.options import LIMITS, Shape, Unit
 
-YEAR = 365 * DAY
+DATED = "each row"  # Stands for a term that comes with the prices, row by row.
 LARGEST = 1e50  # Of a price, a limit or a limit's reciprocal, so that products of their squares stay finite.
+MOST_LEVERAGE = "2500%"  # The gross limit of a book with a volatility target, unless it is given one.
+FIELDS = {"volume": ("volume", "vol"), "fill_prices": ("adjopen", "open", "price")}
 
-# Each term that is given by asset: what an unnamed asset gets (None: it must be named), and whether 0 will do.
-BY_ASSET = {
-    "max_asset_trade": (math.inf, False),
-    "max_position": (math.inf, True),
-    "lot": (None, False),
-    "multiplier": (1.0, False),
-    "fee": (None, True),
-    "impact": (None, True),
-    "borrow": (None, True),
+# What an unnamed asset gets, for each option that is given by asset. None: every asset must be named.
+BY_ASSET: dict[str, float | None] = {
+    **{name: math.inf for name, limit in LIMITS.items() if limit.by_asset},
+    **dict.fromkeys([*COSTS, "lot"]),
+    "multiplier": 1.0,
 }
 
 
-@dataclass(frozen=True)
-class Terms:
-    """The keywords of `follow` that bind the strategies and the book alike. The manual defines each."""
+class FollowSettings(dict[str, Any]):
+    """The options of a desk that were given or have a default, as JSON.
 
-    max_vol: Any = None
-    max_trade: Any = None
-    max_trade_value: Any = None
-    max_asset_trade: Any = None
-    max_position: Any = None
-    max_gross: Any = None
-    long_only: Any = False
-    lot: Any = None
-    risk: Any = None
-    warmup: Any = None
-    half_life: Any = None
-    covariance: Any = None
-    fee: Any = None
-    impact: Any = None
-    borrow: Any = None
-    multiplier: Any = None
-    delay: Any = 0
-    holdings: Any = None
-    capital: Any = None
+    One by asset is a list in the order of `assets`, a share of the capital is a text such as "20%", and a dated
+    table is DATED. `kind` is there for points, and `retired` lists assets by number.
+    """
 
-    def checked(self, assets: Any) -> "Terms":
-        """Return the terms with defaults filled in, and numbers by asset as lists in the order of `assets`."""
-        needed = []
-        if self.max_vol is None:
-            needed.append("max_vol is needed: the largest standard deviation of one row's P&L, in money")
-        if self.max_trade is None and self.max_trade_value is None and self.max_asset_trade is None:
-            needed.append("a trade limit is needed: max_trade in shares, or max_trade_value in money")
-        if needed:
-            raise InputError("; and ".join(needed))
-        if not isinstance(self.long_only, bool | np.bool_):
-            raise InputError(f"long_only must be true or false, not {self.long_only!r}")
-        risk = self.risk if self.risk is not None else "rolling" if self.covariance is None else "fixed"
-        if risk not in ("rolling", "fixed"):
-            raise unknown("risk", risk, ("rolling", "fixed"))
-        warmup = max(60, 2 * len(assets)) if self.warmup is None else whole("warmup", self.warmup, 0)
-        if warmup < 3 and self.covariance is None:
-            raise InputError(f"warmup must be at least 3 rows to measure a variance, not {warmup}")
-        terms: dict[str, Any] = {
-            name: number(name, positive(name, value), 1 / LARGEST, LARGEST)
-            for name in ("max_vol", "max_trade", "max_trade_value", "max_gross", "capital")
-            if (value := getattr(self, name)) is not None
+    def __init__(self, values: Mapping[str, Any], assets: Any) -> None:
+        super().__init__({key: value for key, value in values.items() if value is not None})
+        self.assets = pd.Index(assets)
+
+    @classmethod
+    def of(
+        cls, options: Mapping[str, Any], assets: Any, points: bool = False, written: Written | None = None
+    ) -> tuple["FollowSettings", dict[str, Table]]:
+        """Return the settings for validated options of a desk, and the dated tables among them."""
+        measures = bool(options.keys() & {"max_vol", "target_vol"})
+        warmup = options.get("warmup", max(60, 2 * len(assets)) if measures else 0)
+        defaults = {
+            "kind": "points" if points else None,
+            "risk": "fixed" if "covariance" in options else "rolling",
+            "warmup": warmup,
+            "half_life": max(30, warmup / 2),
+            "max_gross": MOST_LEVERAGE if "target_vol" in options and not points else None,
+            "delay": 0,
+            "seed": 0,
         }
-        terms |= {name: self._by_asset(name, assets) for name in BY_ASSET if getattr(self, name) is not None}
-        if self.holdings is not None:
-            terms["holdings"] = self._read("holdings", by_asset, assets, "holdings", 0.0).tolist()
-        if self.covariance is not None:
-            covariance = self._read("covariance", load_covariance, assets)
-            least_eigenvalue("covariance", covariance)
-            terms["covariance"] = ((covariance + covariance.T) / 2).tolist()
-        half_life = max(30, warmup / 2)
-        if self.half_life is not None:
-            half_life = number("half_life", self.half_life, 2, 1e15)
-        delay = whole("delay", self.delay)
-        checked = replace(
-            self,
-            long_only=bool(self.long_only),
-            risk=risk,
-            warmup=warmup,
-            half_life=half_life,
-            delay=delay,
-            **terms,
+        return cls(defaults, assets).amended(options, written)
+
+    def amended(
+        self, options: Mapping[str, Any], written: Written | None = None
+    ) -> tuple["FollowSettings", dict[str, Table]]:
+        """Return the settings with these options in place of their own, and the dated tables among them."""
+        settings, tables = FollowSettings(self, self.assets), {}
+        for name in sorted(options, key=lambda name: name != "groups"):
+            with _naming(name):
+                value = settings._read(name, options[name], written or {})
+            if isinstance(value, Table):
+                tables[name], value = value, DATED
+            settings[name] = value
+        settings._check(tables)
+        return settings, tables
+
+    @property
+    def points(self) -> bool:
+        return self.get("kind") == "points"
+
+    @property
+    def measures_risk(self) -> bool:
+        return "max_vol" in self or "target_vol" in self
+
+    @property
+    def retired(self) -> list[int]:
+        return self.get("retired", [])
+
+    @property
+    def dated(self) -> list[str]:
+        return [name for name in TERMS if self.get(name) == DATED]
+
+    @property
+    def groups(self) -> pd.Index:
+        return pd.Index(dict.fromkeys(filter(None, self.get("groups", []))), dtype=object)
+
+    @property
+    def group_codes(self) -> Ints:
+        """Each asset's group by number, or −1. Groups with no limit count for nothing."""
+        named = self["groups"] if "max_group" in self else [None] * len(self.assets)
+        return self.groups.get_indexer(named).astype(np.int64)
+
+    def array(self, name: str, absent: float = math.nan) -> Floats:
+        """Return a setting for each asset. A share of the capital is negative, and a dated one is NaN."""
+        value = self.get(name, absent)
+        if isinstance(value, dict):
+            value = [value.get(group, math.inf) for group in self["groups"]]
+        return np.full(len(self.assets), [*map(_level, value)] if isinstance(value, list) else _level(value))
+
+    def moves(self, name: str) -> bool:
+        """Say whether a limit's level in shares or money can change from row to row."""
+        limit, levels = LIMITS[name], self.array(name)
+        follows_capital = self.get("compound", False) and (levels < 0).any()
+        return bool(
+            np.isnan(levels).any() or follows_capital or (limit.by_asset and limit.unit != Unit.SHARES)
         )
-        checked._refuse_stuck_lots(assets)
-        return checked
 
-    def _read(self, name: str, reader: Callable[..., Floats], *arguments: Any) -> Floats:
-        """Read a term that may be a file, and name it in any error."""
-        value = getattr(self, name)
-        if isinstance(value, bool):
-            raise InputError(f"{name} must be numbers, not {value}")
-        try:
-            return reader(value, *arguments)
-        except InputError as error:
-            raise InputError(error if str(error).startswith(name) else f"{name}: {error}") from None
+    def read_dated(self, name: str, value: Any, written: Written) -> Table:
+        """Return new rows of a dated term. Numbers with no times come as one untimed row."""
+        with _naming(name):
+            read = self._read(name, value, written)
+        if isinstance(read, Table):
+            return read
+        row = FollowSettings({**self, name: read}, self.assets).array(name)
+        return Table(name, row[None], pd.RangeIndex(1), self.assets, timed=False)
 
-    def _by_asset(self, name: str, assets: Any) -> list[float]:
-        default, may_be_zero = BY_ASSET[name]
-        values = self._read(name, by_asset, assets, name, default)
-        for asset, value in zip(assets, values, strict=True):
-            whose = name if np.all(values == value) else f"{name} of {asset}"
-            if value < 0 or (value == 0 and not (may_be_zero and (name != "max_position" or values.any()))):
-                raise InputError(f"{whose} must be positive, not {value:g}")
-            if 0 < value < math.inf:
-                number(whose, value, 1 / LARGEST, LARGEST)
-            if name == "fee" and value >= 1:
-                raise InputError(f"{whose} is a fraction of the value traded (0.001 is 10 bp), not {value:g}")
-        return values.tolist()
-
-    def _refuse_stuck_lots(self, assets: Any) -> None:
-        for name in ("max_trade", "max_asset_trade", "max_position") if self.lot else ():
-            for asset, lot, limit in zip(
-                assets, self.lot, self.array(name, len(assets), math.inf), strict=True
+    def _read(self, name: str, value: Any, written: Written) -> Any:
+        if name in TERMS and isinstance(value, str) and value == DATED:
+            return value
+        if name in FIELDS:
+            table = read_field(value, self.assets, name, FIELDS[name], written)
+            if (
+                (table.values < 0).any()
+                if name == "volume"
+                else (table.values <= 0).any() and not self.points
             ):
-                if lot > limit > 0:
-                    raise InputError(f"one lot of {asset} is {lot:g} shares, more than {name} ({limit:g})")
+                raise InputError(f"{name} must be positive, not {np.nanmin(table.values):g}")
+            return table
+        if name in LIMITS or name in BY_ASSET:
+            return self._read_term(name, value, written)
+        if name == "groups":
+            return read_groups(value, self.assets, written)
+        if name == "holdings":
+            return by_asset(value, self.assets, name, 0.0, encoding=written.get("encoding")).tolist()
+        if name == "covariance":
+            covariance = load_covariance(value, self.assets, written.get("encoding"))
+            least_eigenvalue("covariance", covariance)
+            return covariance.tolist()
+        return number(name, value, 1 / LARGEST, LARGEST) if name == "capital" else value
 
-    def array(self, name: str, assets: int, absent: float) -> Floats:
-        """Return a checked term for each asset."""
-        value = getattr(self, name)
-        return np.full(assets, absent if value is None else value, dtype=float)
+    def _read_term(self, name: str, value: Any, written: Written) -> Any:
+        limit = LIMITS.get(name)
+        by_group = limit is not None and limit.shape == Shape.GROUP
+        if by_group and "groups" not in self:
+            raise InputError(f"{name} needs groups: each asset's group")
+        labels = self.groups if by_group else self.assets if name in BY_ASSET else pd.Index([name])
+        read, percents = read_term(value, labels, name, BY_ASSET.get(name, math.inf), written)
+        values = read.values if isinstance(read, Table) else read
+        _check_range(name, np.atleast_2d(values), labels, isinstance(read, Table))
+        if percents.any() and not (limit.unit != Unit.SHARES if limit else name in ("fee", "borrow")):
+            raise InputError(f"{name} cannot be a percentage")
+        if limit and limit.unit == Unit.MONEY:
+            values = np.where(percents, -values, values)
+        if not isinstance(read, Table):
+            spelled = [f"{-100 * level:.15g}%" if level < 0 else level for level in values.tolist()]
+            return (
+                dict(zip(labels, spelled, strict=True))
+                if by_group
+                else spelled
+                if name in BY_ASSET
+                else spelled[0]
+            )
+        if name not in TERMS:
+            raise InputError(f"{name} cannot change with time: give one number for each asset")
+        if name not in BY_ASSET:
+            columns = labels.get_indexer(self["groups"]) if by_group else [0] * len(self.assets)
+            values = np.pad(values, [(0, 0), (0, 1)], constant_values=math.inf)[:, columns]
+        return replace(read, values=values, labels=self.assets)
+
+    def _check(self, tables: Mapping[str, Table]) -> None:
+        """Refuse settings that contradict each other."""
+        for name in ("compound", "target_vol"):
+            if self.get(name) and "capital" not in self:
+                raise InputError(f"{name} needs capital: the money behind the book")
+        levels = {
+            n: tables[n].values if n in tables else self.array(n) for n in (*LIMITS, *COSTS) if n in self
+        }
+        for name, values in levels.items():
+            if (
+                self.points
+                and (LIMITS.get(name) or COSTS[name]).needs_value
+                and (name in LIMITS or values.any())
+            ):
+                cure = "commission" if name in COSTS else "a limit in contracts, or max_vol"
+                raise InputError(f"{name} needs an asset's value, and points have none. Use {cure}")
+            if (values < 0).any() and "capital" not in self:
+                raise InputError(f"{name} is a percentage of the capital, so it needs capital")
+            if name in LIMITS and LIMITS[name].unit == Unit.VOLUME and "volume" not in self:
+                raise InputError(f"{name} needs volume: a table of the shares traded")
+        if self.get("target_vol", 0) >= 2:
+            raise InputError(
+                f"target_vol is a fraction of the capital (0.1 is 10%), not {self['target_vol']:g}"
+            )
+        if "fill_prices" in self and not self["delay"]:
+            raise InputError(
+                "fill_prices needs a delay of 1 or more: an order cannot fill before it is decided"
+            )
+        if self.measures_risk and self["warmup"] < 3 and "covariance" not in self:
+            raise InputError(f"warmup must be at least 3 rows to measure a variance, not {self['warmup']}")
+        for name in (name for name in LIMITS if name in self):
+            limit, values = LIMITS[name], self.array(name)
+            if self.get("long_only") and limit.shape in (Shape.NET, Shape.GROUP) and not values.any():
+                raise InputError(f"nothing can be held: the book is long_only, and {name} is 0")
+            for j in np.flatnonzero(
+                (self.array("lot") > values) & (values > 0) & (limit.unit == Unit.SHARES)
+            ):
+                raise InputError(
+                    f"one lot of {self.assets[j]} is {self['lot'][j]:g} shares, more than {name} ({values[j]:g})"
+                )
 
 
-def open_desk(
-    terms: Terms,
-    assets: int,
-    styles: Sequence[Style],
-    books: int,
-    patience: Patience,
-    dated: bool,
-    twins: bool,
-) -> Desk:
-    """Build the state for checked terms. `styles` are the strategies' then the books'."""
-    strategies = len(styles) - books
-    holders = len(styles) + strategies * twins
-    require_memory(
-        8 * assets * (2 * assets + holders * (terms.delay + 4)),
-        f"{assets} assets with a delay of {terms.delay}",
+def _level(value: float | str) -> float:
+    return (
+        float(value)
+        if not isinstance(value, str)
+        else math.nan
+        if value == DATED
+        else -float(value[:-1]) / 100
     )
-    market, start = open_market(assets, patience), terms.array("holdings", assets, 0.0)
-    rates = np.array([terms.array(name, assets, 0.0) for name in ("fee", "impact", "borrow")])
-    rates[-1] /= YEAR if dated else 1
-    given = None if terms.covariance is None else np.array(terms.covariance)
-    extras = terms.risk == "rolling" or terms.delay or terms.max_gross or rates.any()
-    unbounded = np.full(assets, np.inf)
-    return Desk(
-        strategies,
-        assets == 2 or None,
-        (0,) * books if assets == strategies == 2 and not extras else None,
-        # In lots a stage of a chase could round to nothing, so the book heads for the leader itself.
-        terms.max_trade if terms.max_trade and not terms.lot else math.inf,
-        market,
-        start_risk(assets, terms.risk == "rolling", terms.warmup, terms.half_life, given),
-        _limits(terms, market.price, start),
-        (WholeLots if terms.lot else AnyAmount)(np.zeros(assets), np.zeros(assets)),
-        open_accounts(holders, start, rates, terms.delay),
-        styles=np.array(styles, np.int64),
-        wishes=np.zeros((len(styles), assets)),
-        counts=np.zeros((len(styles), COUNTS), np.int64),
-        pursuit_costs=np.zeros(len(styles)),
-        time=cell(0),
-        work=np.array([start, start, -unbounded, unbounded]),
-        highest=np.zeros(assets + 1),
-    )
 
 
-def _limits(terms: Terms, price: Floats, start: Floats) -> Limits:
-    assets = len(price)
-    lot, high = terms.array("lot", assets, 0.0), terms.array("max_position", assets, math.inf)
-    if terms.lot:
-        high = np.floor(high / lot + 1e-9) * lot
-    moves = terms.risk == "rolling" or terms.max_gross or terms.lot or start.any()
-    limits = open_limits(price, lot, np.full(assets, -1))
-    limits.per_variance[0], limits.per_gross[0] = terms.max_vol**-2, (terms.max_gross or math.inf) ** -2
-    limits.per_trade[0] = (terms.max_trade or math.inf) ** -2
-    limits.per_trade_value[0] = (terms.max_trade_value or math.inf) ** -2
-    limits.per_asset_trade[:] = terms.array("max_asset_trade", assets, math.inf) ** -2
-    limits.low[:], limits.high[:], limits.steady[0] = 0.0 if terms.long_only else -high, high, not moves
-    return limits
+def _check_range(name: str, values: Floats, labels: pd.Index, dated: bool) -> None:
+    """A cost or a net may be zero, and so may one asset's cap, or for a time a trade's."""
+    shape = LIMITS[name].shape if name in LIMITS else None
+    may_be_zero = name in COSTS or shape in (Shape.NET, Shape.GROUP)
+    if shape is not None and shape >= Shape.POSITION and (dated or shape == Shape.POSITION):
+        may_be_zero = bool((values > 0).any())
+    is_fraction = name == "fee" or (name in LIMITS and LIMITS[name].unit == Unit.VOLUME)
+    faults = {
+        "must be positive": (values < 0) | ((values == 0) & (not may_be_zero)),
+        f"must be from {1 / LARGEST:g} to {LARGEST:g}": (values > 0)
+        & ((values < 1 / LARGEST) | (values > LARGEST)),
+        "is a fraction (0.001 is 10 bp)": is_fraction & ((values >= 1) if name == "fee" else (values > 1)),
+    }
+    for problem, wrong in faults.items():
+        for i, j in np.argwhere(wrong & (values < math.inf))[:1]:
+            whose = name if (values == values[i, j]).all() or labels[j] == name else f"{name} of {labels[j]}"
+            raise InputError(f"{whose} {problem}, not {values[i, j]:g}")
+
+
+@contextlib.contextmanager
+def _naming(option: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error if str(error).startswith(option) else f"{option}: {error}") from None

@@ -1,6 +1,7 @@
 """Where strategies' targets come from: the user, the built-in strategies, and portfolio algorithms."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,77 +10,76 @@ from regretless.algorithms.market import Patience
 from regretless.algorithms.portfolios import Portfolio
 from regretless.algorithms.strategies import Strategy, Style
 from regretless.algorithms.strategies.foresight import Foresight, foresee
-from regretless.algorithms.strategies.signals import Signal, signal, start_signals
+from regretless.algorithms.strategies.signals import Flat, Signal, signal, start_signals
+from regretless.core.compiled import bound
 from regretless.core.errors import InputError
 from regretless.core.random import stream
 from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Targets
 from regretless.jobs.allocate.hindsight import Hindsight
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
+from regretless.jobs.follow.desk import Holder
+from regretless.jobs.follow.mandate import SHARES, UNITS, WEIGHTS
+from regretless.jobs.follow.settings import FollowSettings
 
 Source = Strategy | Portfolio | None  # None: the user gives the targets.
 NOISE = 1  # The purpose of the strategies' random streams.
-
-
-def style_of(source: Source) -> Style:
-    return source.style if isinstance(source, Strategy) else Style.TARGET
 
 
 def sees_future(source: Source) -> bool:
     return isinstance(source, Foresight) or (isinstance(source, Portfolio) and uses_hindsight(source))
 
 
-class SourcesState(NamedTuple):
+class StrategiesState(NamedTuple):
     signals: Any
     seers: tuple[Any, ...]
     portfolios: tuple[Any, ...]
 
 
-class Sources:
+class Strategies:
     """Fills blocks of targets, (rows, strategies, assets), in the order of `sources`."""
 
     def __init__(
         self,
         sources: Mapping[str, Source],
-        assets: Any,
+        settings: FollowSettings,
         patience: Patience,
-        capital: float | None,
-        seed: int,
         future: Prices | None,
     ) -> None:
-        """`future` is the whole table, without which strategies that see it are refused."""
-        self.capital, self.given, self.seers, self._algorithms = capital or 0.0, {}, [], {}
-        signals = {}
+        self._assets, self._patience, self._algorithms = settings.assets, patience, {}
+        self.holders = [_holder(name, source, settings) for name, source in sources.items()]
+        self.given, signals, seers = {}, {}, []
         for slot, (name, source) in enumerate(sources.items()):
             if future is None and sees_future(source):
                 raise InputError(f"the strategy {name} sees the future, so it cannot take rows as they come")
             if isinstance(source, Signal):
                 signals[slot] = source
             elif isinstance(source, Foresight) and future:
-                self.seers.append(source.start(slot, future.values, stream(seed, NOISE, slot)))
+                seers.append(source.start(slot, future.values, stream(settings["seed"], NOISE, slot)))
             elif isinstance(source, Portfolio):
-                if capital is None:
-                    raise InputError(
-                        f"the strategy {name} gives weights: set capital to turn them into shares"
-                    )
-                self._algorithms[slot] = AllocateSettings(source, seed=seed)
+                self._algorithms[slot] = AllocateSettings(source, seed=settings["seed"])
             else:
                 self.given[name] = slot
-        self.signals = start_signals(signals, assets) if signals else None
-        self.start_portfolios(assets, patience, future)
+        self.signals = start_signals(signals, self._assets, settings.points) if signals else None
+        self.seers = tuple(seers)
+        self.start_portfolios(future)
 
-    def start_portfolios(self, assets: Any, patience: Patience, future: Prices | None) -> None:
+    def start_portfolios(self, future: Prices | None) -> None:
         """Start the portfolio algorithms afresh. Unlike the others' state, theirs can grow."""
         self.portfolios = {}
         for slot, settings in self._algorithms.items():
             ahead = Hindsight(future, 0.0, False).relatives if future and sees_future(settings.algo) else None
-            self.portfolios[slot] = AllocateRun(settings, assets, patience, ahead)
+            self.portfolios[slot] = AllocateRun(settings, self._assets, self._patience, ahead)
 
     @property
-    def state(self) -> SourcesState:
-        return SourcesState(
-            self.signals, tuple(self.seers), tuple(run.state for run in self.portfolios.values())
-        )
+    def state(self) -> StrategiesState:
+        return StrategiesState(self.signals, self.seers, tuple(run.state for run in self.portfolios.values()))
+
+    def prices(self) -> list[Floats]:
+        """Return every array of past prices, with the assets along its last axis."""
+        markets = [run.state.market for run in self.portfolios.values()]
+        own = [self.signals.first, self.signals.recent, self.signals.averages] if self.signals else []
+        return [*own, *(prices for market in markets for prices in (market.price, market.previous))]
 
     def fill(
         self, targets: Floats, prices: Floats, clock: Ints, given: Mapping[str, Targets], start: int
@@ -87,19 +87,52 @@ class Sources:
         """`prices` may have one more row, for foresight. `start` is the block's first row among `given`."""
         rows = len(targets)
         for name, slot in self.given.items():
-            _place(given.get(name), start, targets[:, slot])
+            place_rows(given.get(name), start, targets[:, slot])
         if self.signals:
             signal(self.signals, prices[:rows], targets)
         for seer in self.seers:
             foresee(seer, prices, targets)
         for slot, run in self.portfolios.items():
-            targets[:, slot] = self.shares(run.feed(prices[:rows], clock).weights, prices[:rows])
+            targets[:, slot] = _where_priced(run.feed(prices[:rows], clock).weights, prices[:rows])
 
-    def shares(self, weights: Floats, prices: Floats) -> Floats:
-        return self.capital * weights / np.where(prices > 0, prices, np.nan)
+    def bind(self, targets: Floats, prices: Floats, clock: Ints) -> Callable[[], None]:
+        """Return a quick `fill` of a block of one row, for all but the user's own strategies."""
+        signals = self.signals and bound(signal, self.signals, prices, targets)
+
+        def fill() -> None:
+            if signals:
+                signals()
+            for slot, run in self.portfolios.items():
+                targets[0, slot] = _where_priced(run.step(prices[0], int(clock[0])), prices[0])
+
+        return fill
 
 
-def _place(given: Targets | None, start: int, block: Floats) -> None:
+def _holder(name: str, source: Source, settings: FollowSettings) -> Holder:
+    style = source.style if isinstance(source, Strategy) else Style.TARGET
+    units = (
+        WEIGHTS
+        if isinstance(source, Portfolio)
+        else UNITS.index(settings.get("units", {}).get(name, "shares"))
+    )
+    if settings.points and (units != SHARES or isinstance(source, Foresight)):
+        needs = f'units="{UNITS[units]}"' if source is None else f"the strategy {name}"
+        raise InputError(f"{needs} needs an asset's value, and points have none. Give targets in contracts")
+    if units == WEIGHTS and "capital" not in settings:
+        raise InputError(f"the strategy {name} gives weights: set capital to turn them into shares")
+    if style == Style.DIRECTION and not (settings.measures_risk or isinstance(source, Flat)):
+        raise InputError(
+            f"the strategy {name} sizes itself to a risk: give max_vol, or capital and target_vol"
+        )
+    return Holder(style, units, 0.0 if style == Style.MOVE else math.inf)
+
+
+def _where_priced(weights: Floats, prices: Floats) -> Floats:
+    return np.where(prices > 0, weights, np.nan)
+
+
+def place_rows(given: Targets | None, start: int, block: Floats) -> None:
+    """Fill a block with a table's rows from `start` on, and with NaN where it has none."""
     stop = start + len(block)
     if given is not None and given.rows is None:
         copy_rows(given.values[start:stop], block)

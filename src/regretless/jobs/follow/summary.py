@@ -8,41 +8,23 @@ import numpy as np
 from regretless.algorithms.followers import Hindsight, selected
 from regretless.algorithms.pursuit import capture_time
 from regretless.algorithms.regions import least_eigenvalue
-from regretless.core.state import Floats
-from regretless.jobs.follow.accounts import BORROW, FEES, IMPACT
-from regretless.jobs.follow.kernel import CHASING, LIMITED, OVER_LIMIT, SWITCHES, TRADED_ROWS
+from regretless.jobs.follow.accounts import BORROW, COMMISSION, FEES, IMPACT
+from regretless.jobs.follow.desk import LIMITED
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.strategies import sees_future
+from regretless.limits.options import LIMITS, Shape
+from regretless.output.regret import rounding, split_regret
 
 
-def split_regret(pnl: float, experts: dict[Any, float], pursuit_cost: float) -> dict[str, Any]:
-    """Return the keys that `follow` and `play` share."""
-    best = max(experts, key=experts.__getitem__)
-    regret = experts[best] - pnl
-    return {
-        "pnl": pnl,
-        "strategies": experts,
-        "best": best,
-        "regret": regret,
-        "selection_regret": regret - pursuit_cost,
-        "pursuit_cost": pursuit_cost,
-    }
-
-
-def rounding(totals: Floats) -> float:
-    """Return what a bound must allow for the rounding of long sums."""
-    return 1e-11 * float(np.abs(totals).max())
-
-
-def verdict(run: FollowRun) -> dict[str, Any]:
-    desk, accounts, names = run.desk, run.desk.accounts, list(run.strategies)
+def summarise(run: FollowRun) -> dict[str, Any]:
+    desk, accounts, names = run.desk, run.desk.accounts, list(run.sources)
     holder, follower = len(names), run.books[0]  # The book comes after the strategies.
     # The last row's costs are paid, but no round has told the follower of them.
-    owed, counts = accounts.owed[:holder], desk.counts[holder].tolist()
+    owed, counts = accounts.owed[:holder], run.counters(holder)
     pursuit_cost = float(desk.pursuit_costs[holder] + accounts.owed[holder] - selected(follower, owed))
     unlearnt = float(np.ptp(owed)) + rounding(accounts.pnl[: len(desk.styles)])
     hindsight = Hindsight(pursuit_cost, unlearnt, lambda switches: _chase_cost(run, switches))
-    rows = max(1, counts[TRADED_ROWS])
+    ruined_at = int(desk.mandate.ruined_at[holder]) if desk.mandate else -1
 
     def by_name(values: Any) -> dict[str, Any]:
         return dict(zip(names, values.tolist(), strict=False))
@@ -52,39 +34,43 @@ def verdict(run: FollowRun) -> dict[str, Any]:
         **split_regret(float(accounts.pnl[holder]), by_name(accounts.pnl), pursuit_cost),
         **run.followers[0].bounds(follower, hindsight),
         "fees": float(accounts.paid[holder, FEES]),
+        "commission": float(accounts.paid[holder, COMMISSION]),
         "impact": float(accounts.paid[holder, IMPACT]),
         "borrow": float(accounts.paid[holder, BORROW]),
-        "switches": counts[SWITCHES],
-        "pursuit_share": counts[CHASING] / rows,
-        "rows": int(desk.risk.rows[0]),
-        "traded_rows": counts[TRADED_ROWS],
-        "rows_over_limit": counts[OVER_LIMIT],
+        "switches": counts["switches"],
+        "pursuit_share": counts["rows_chasing"] / max(1, counts["traded_rows"]),
+        "rows": run.rows,
+        **{key: counts[key] for key in ("traded_rows", "rows_over_limit", "fills_over_limit")},
+        "ruined_at": ruined_at if ruined_at >= 0 else None,
         "unlimited_strategies": by_name(accounts.pnl[len(desk.styles) :]),
         "rows_limited": by_name(desk.counts[:, LIMITED]),
-        "sees_future": [name for name, source in run.strategies.items() if sees_future(source)],
-        "risk": run.terms.risk,
+        "sees_future": [name for name, source in run.sources.items() if sees_future(source)],
+        "risk": run.settings["risk"],
     }
 
 
 def diameter(run: FollowRun) -> float:
     """Return a bound on the diameter of a fixed region whose covariance has been set."""
-    limits = run.desk.limits
-    ellipsoid = 2 * run.terms.max_vol / math.sqrt(least_eigenvalue("covariance", limits.covariance))
+    limits, ellipsoid = run.desk.limits, math.inf
+    if limits.per_variance[0] > 0:
+        ellipsoid = 2 / math.sqrt(limits.per_variance[0] * least_eigenvalue("covariance", limits.covariance))
     return min(ellipsoid, float(np.linalg.norm(limits.high - limits.low)))
 
 
 def _chase_cost(run: FollowRun, switches: float) -> float | None:
     """The lion's proof needs a fixed region, one fixed trade limit, and every asset tradable at once."""
-    desk, terms = run.desk, run.terms
-    opened = desk.risk.rows[0] > desk.risk.warmup
+    desk, settings = run.desk, run.settings
+    speeds = [name for name, limit in LIMITS.items() if name in settings and limit.shape >= Shape.TRADE]
     if (
-        not (opened and desk.limits.steady[0])
-        or terms.delay
-        or terms.max_trade_value
-        or terms.max_asset_trade
+        not (run.rows > desk.risk.warmup and desk.limits.steady[0])
+        or settings["delay"]
+        or speeds != ["max_trade"]
     ):
         return None
     step, width = desk.step, diameter(run)
+    if width == math.inf or (desk.mandate and desk.mandate.ruined_at.max() >= 0):
+        return None
     highest, slope, rates = desk.highest[:-1], math.sqrt(desk.highest[-1]), desk.accounts.rates
-    move = step * np.linalg.norm(rates[FEES] * highest) + step**2 * (rates[IMPACT] * highest**2).max()
+    move = step * np.linalg.norm(rates[FEES] * highest + rates[COMMISSION])
+    move += step**2 * (rates[IMPACT] * highest**2).max()
     return switches * float(slope * width**2 / step + move * capture_time(width, step))

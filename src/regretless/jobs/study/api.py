@@ -8,10 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from regretless.core.errors import InputError, whole
+from regretless.core.errors import InputError, unknown, whole
 from regretless.core.memory import require_memory
-from regretless.data import load_prices, load_targets
-from regretless.jobs.follow.options import name_strategies, read_config, split_options
+from regretless.core.options import declared, only
+from regretless.data import Reading, load_prices
+from regretless.jobs.follow.config import with_config
+from regretless.jobs.follow.inputs import read_targets
+from regretless.jobs.follow.naming import name_strategies
+from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.study import cluster, paper, threads
 from regretless.jobs.study.grid import OWN_AXES, Grid
 from regretless.jobs.study.result import StudyResult
@@ -39,10 +43,9 @@ def study(
       `progress(name, fraction)` is told how far it has got.
     - `out`, `config`, and those of `rl.read_prices`.
     """
-    settings: dict[str, Any] = {}
-    for given in read_config(config), {"prices": prices, "strategies": strategies, **options}:
-        settings |= {SPELLINGS.get(key, key): value for key, value in given.items() if value is not None}
-    return _study(**settings)
+    given = {"prices": prices, "strategies": strategies, "config": config, **options}
+    given = with_config({SPELLINGS.get(key, key): value for key, value in given.items() if value is not None})
+    return _study(**{SPELLINGS.get(key, key): value for key, value in given.items()})
 
 
 def _study(
@@ -62,16 +65,19 @@ def _study(
     if workers is not None and scheduler is not None:
         raise InputError("give workers or scheduler, not both: a cluster has workers of its own")
     axes = {key: options.pop(key) for key in OWN_AXES if key in options}
-    terms, reading = split_options(options, also=(*OWN, *OWN_AXES))
-    sources, inputs = (None, {}) if strategies is None else name_strategies(strategies)
-    table = load_prices(paper.simulated_pair(length) if prices is None else prices, **reading)
+    for key in options.keys() - {*declared(DeskOptions), *declared(Reading)}:
+        raise unknown("option", key, [*declared(DeskOptions), *declared(Reading), *OWN, *OWN_AXES])
+    table = load_prices(paper.simulated_pair(length) if prices is None else prices, **only(Reading, options))
+    sources, inputs = (None, {}) if strategies is None else name_strategies(strategies, table.assets)
 
-    grid = Grid(table, terms, axes, sources, follower)
+    grid = Grid(table, only(DeskOptions, options), axes, sources, follower, inputs, seed)
     settings = grid.settings()
     shape = len(settings), trials, len(settings[0].followers), len(FIGURES)
     require_memory(BYTES_A_ROW * shape[0] * shape[1] * shape[2], f"a study of {trials:,} trials")
-    starts, keys, excluded = draw_windows(table, [each.terms for each in settings], trials, length, seed)
-    targets = {name: carried_forward(load_targets(source, table, name)) for name, source in inputs.items()}
+    starts, keys, excluded = draw_windows(table, [each.desk for each in settings], trials, length, seed)
+    targets = {
+        name: carried_forward(each) for name, each in read_targets(inputs, settings[0].desk, table).items()
+    }
     # In this order no trial copies its window, so threads seldom wait for the GIL.
     table = replace(table, values=np.require(table.values, requirements=["C", "W"]))
     design = Design(table, targets, settings, length, seed, starts, keys)
@@ -85,5 +91,5 @@ def _study(
         cluster.run(design, figures, scheduler, report)
     result = StudyResult(design, figures.reshape(shape), prices is None, grid.hindsight, excluded, grid.notes)
     if out is not None:
-        result.write(out, [prices, inputs, terms.covariance, terms.holdings])
+        result.write(out, [prices, inputs, *options.values()])
     return result

@@ -11,9 +11,10 @@ import numpy as np
 
 from regretless.algorithms.followers import FOLLOWERS, Follower
 from regretless.core.errors import InputError, positive
+from regretless.core.options import validate
 from regretless.data import Prices
-from regretless.jobs.follow.api import refuse_impossible
-from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.inputs import read_settings
+from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.follow.strategies import Source
 from regretless.jobs.study import paper
 from regretless.jobs.study.trials import Setting
@@ -28,15 +29,18 @@ class Grid:
     def __init__(
         self,
         prices: Prices,
-        terms: Terms,
+        terms: Mapping[str, Any],
         own: Mapping[str, Any],
         strategies: dict[str, Source] | None,
         follower: Any,
+        tables: Mapping[str, Any],
+        seed: int,
     ) -> None:
         """`own` has those of OWN_AXES that were given. No `strategies` means the paper's experts."""
         self.prices, self.strategies = prices, strategies
+        self.tables, self.seed = tables, seed
         self.followers = None if follower is None and strategies is None else _name_followers(follower)
-        given = {**own, **{key: value for key, value in vars(terms).items() if value is not None}}
+        given = {**own, **terms}
         if "variance" in given and "max_vol" in given:
             raise InputError("give variance or max_vol, not both: variance is the square of max_vol")
         if "gamma" in given and strategies is not None:
@@ -73,11 +77,10 @@ class Grid:
         variance, gamma, eta = (values.pop(key, None) for key in OWN_AXES)
         if variance is not None:
             values["max_vol"] = math.sqrt(positive("variance", variance))
-        terms = Terms(**values).checked(self.prices.assets)
-        refuse_impossible(terms, self.prices)
+        desk, _ = read_settings(validate(DeskOptions, values | {"seed": self.seed}), self.prices, self.tables)
         return Setting(
-            {"variance": None, **varied} | {"variance": float(variance or terms.max_vol**2)},
-            terms,
+            {"variance": None, **varied} | {"variance": float(variance or desk["max_vol"] ** 2)},
+            desk,
             self.strategies or paper.experts(paper.GAMMA if gamma is None else gamma),
             self._followers(eta),
         )

@@ -98,12 +98,12 @@ class StudyResult(Result):
 
     def _describe(self, number: int, setting: Setting) -> dict[str, Any]:
         figures = {name: values[number].T for name, values in self.figures.items()}
-        pnl, terms = dict(zip(self.followers, figures["pnl"], strict=True)), setting.terms
+        pnl, terms = dict(zip(self.followers, figures["pnl"], strict=True)), setting.desk
         best = np.bincount(figures["best"][0].astype(int), minlength=len(setting.strategies))
         return {
             **setting.labels,
-            "risk": terms.risk,
-            "warmup": terms.warmup if terms.covariance is None else 0,
+            "risk": terms["risk"],
+            "warmup": 0 if "covariance" in terms else terms["warmup"],
             "followers": {
                 name: {"spec": str(follower), **_performance({key: each[i] for key, each in figures.items()})}
                 for i, (name, follower) in enumerate(setting.followers.items())

@@ -11,12 +11,10 @@ import numpy as np
 import pandas as pd
 
 from regretless.algorithms.followers import Follower
-from regretless.core.state import Floats, Ints, leaves, packed
+from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Targets
-from regretless.jobs.follow.accounts import FEES
-from regretless.jobs.follow.kernel import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS
 from regretless.jobs.follow.run import FollowRun
-from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Source
 
 # What a trial leaves for each follower. `best` is the best strategy's number.
@@ -27,7 +25,7 @@ class Setting(NamedTuple):
     """One point of a study's grid."""
 
     labels: dict[str, Any]  # The variance, and each option that has several values.
-    terms: Terms
+    desk: FollowSettings
     strategies: dict[str, Source]
     followers: dict[str, Follower]
 
@@ -68,50 +66,20 @@ class Bench:
 
     def __init__(self, design: Design, setting: Setting) -> None:
         self.design, self.setting, prices = design, setting, design.prices
-        self.run = run = FollowRun(
-            setting.terms,
-            list(setting.followers.values()),
-            setting.strategies,
-            prices.assets,
-            prices.patience,
-            prices.dated,
-            design.seed,
-            future=prices,
-            unlimited=False,
+        followers = list(setting.followers.values())
+        self.run = FollowRun(
+            setting.desk, followers, setting.strategies, prices.patience, prices.dated, prices, recorded=False
         )
-        sources = run.sources
-        state, self._block = packed(
-            (run.desk, run.crew, tuple(run.books), sources.signals, tuple(sources.seers))
-        )
-        run.desk, run.crew, run.books, sources.signals, sources.seers = state
-        self._pristine = bytes(self._block)
-        streams = {id(leaf): leaf for _, leaf in leaves(state) if getattr(leaf, "dtype", None) == np.uint64}
-        self._streams = [(source, int(source[0])) for source in streams.values()]
+        self.run.mark_start()
 
     def trial(self, number: int) -> list[tuple[float, ...]]:
         design, prices = self.design, self.design.prices
         start, key = int(design.starts[number]), int(design.keys[number])
         rows = slice(start, start + design.length + 1)
-        self._block.data[:] = self._pristine
-        for source, first in self._streams:  # Equal streams stay equal, so followers still share leaders.
-            source[0] = first ^ key
-        if self.run.sources.portfolios:
-            window = replace(prices, values=prices.values[rows], index=prices.index[rows])
-            self.run.sources.start_portfolios(prices.assets, prices.patience, window)
+        self.run.rewind(key, lambda: replace(prices, values=prices.values[rows], index=prices.index[rows]))
         given = {name: _within(targets, rows) for name, targets in design.targets.items()}
-        self.run.feed(prices.values[rows], prices.clock[rows], given)
-        return self._figures()
-
-    def _figures(self) -> list[tuple[float, ...]]:
-        desk = self.run.desk
-        first, pnl, paid = desk.strategies, desk.accounts.pnl.tolist(), desk.accounts.paid
-        most = max(pnl[:first])
-        figures: list[tuple[float, ...]] = []
-        for book, counts in enumerate(desk.counts[first:].tolist(), first):
-            chasing = counts[CHASING] / max(1, counts[TRADED_ROWS])
-            rest = counts[SWITCHES], paid[book, FEES], counts[OVER_LIMIT], pnl.index(most)
-            figures.append((pnl[book], most - pnl[book], chasing, *rest))
-        return figures
+        self.run.advance(prices.values[rows], prices.clock[rows], given)
+        return self.run.totals()
 
 
 def run_batch(design: Design, numbers: range) -> Floats:

@@ -8,23 +8,23 @@ import numpy as np
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices
-from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.settings import FollowSettings
 
 
 def draw_windows(
-    prices: Prices, settings: Sequence[Terms], trials: int, length: int, seed: int
+    prices: Prices, settings: Sequence[FollowSettings], trials: int, length: int, seed: int
 ) -> tuple[Ints, Any, float]:
     """Return each trial's first row and random key, and the share of windows that could not be used.
 
     More trials add to the draws, and change none of the earlier ones.
     """
-    rows, assets = prices.values.shape
+    rows = len(prices.values)
     if rows <= length:
         raise InputError(
             f"too little history: a window of length {length:,} needs {length + 1:,} rows, and there are {rows:,}. "
             f"Give more rows, or a shorter length such as {max(1, rows // 4):,}"
         )
-    warmups = {(terms.risk, terms.warmup if terms.covariance is None else 0) for terms in settings}
+    warmups = {(each["risk"], 0 if "covariance" in each else each["warmup"]) for each in settings}
     longest = max(warmup for _, warmup in warmups)
     if length <= longest:
         raise InputError(
@@ -32,7 +32,7 @@ def draw_windows(
             "Give a longer length, a shorter warmup, or a covariance"
         )
 
-    ready = (prices.values[: rows - length] > 0) | (settings[0].array("holdings", assets, 0.0) == 0)
+    ready = (prices.values[: rows - length] > 0) | (settings[0].array("holdings", 0.0) == 0)
     for risk, warmup in warmups:
         if risk == "fixed":
             ready &= _measurable(prices.values, warmup, rows - length)

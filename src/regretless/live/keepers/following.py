@@ -1,6 +1,5 @@
 """`follow`, as a book keeps it."""
 
-import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,13 +10,15 @@ from regretless.algorithms.market import Market
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices, Targets, by_asset
-from regretless.jobs.follow.kernel import LEADER, Log
+from regretless.jobs.follow.desk import LEADER
+from regretless.jobs.follow.inputs import Inputs
+from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.result import FollowResult
-from regretless.jobs.follow.run import FollowRun, History, Trail
-from regretless.jobs.follow.settings import Terms
+from regretless.jobs.follow.run import FollowRun, Trail
+from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Source, sees_future
 from regretless.live.events import DIVIDEND, HOLDINGS, RETIRE_ASSET, SPLIT, Event
-from regretless.live.keepers.base import Keeper, Series, rebase
+from regretless.live.keepers.base import Keeper, Series
 from regretless.live.settings import Settings
 from regretless.live.storage.specs import describe, revive
 
@@ -27,11 +28,8 @@ MOST_TRAIL = 5000
 def describe_follow(run: FollowRun) -> dict[str, Any]:
     return {
         "follower": describe(run.followers[0], run.assets),
-        "strategies": {
-            name: describe_strategy(name, each, run.assets) for name, each in run.strategies.items()
-        },
-        "terms": dataclasses.asdict(run.terms),
-        "seed": run.seed,
+        "strategies": {name: describe_strategy(name, each, run.assets) for name, each in run.sources.items()},
+        "terms": dict(run.settings),
     }
 
 
@@ -43,8 +41,7 @@ def describe_strategy(name: str, source: Source, assets: Any) -> dict[str, Any] 
     return None if source is None else describe(source, assets)
 
 
-def follow_series(first: int, history: History) -> Series:
-    log, trail = history
+def follow_series(first: int, log: Record, trail: Trail) -> Series:
     return {**log._asdict(), "trail.rows": first + trail.rows, "trail.positions": trail.positions}
 
 
@@ -54,11 +51,9 @@ class FollowKeeper(Keeper):
     def __init__(self, settings: Settings) -> None:
         own, blank = settings.run, settings.blank
         strategies = {name: revive(each) for name, each in own["strategies"].items()}
-        terms, follower = Terms(**own["terms"]), revive(own["follower"])
-        self.run = FollowRun(
-            terms, [follower], strategies, blank.assets, blank.patience, blank.dated, own["seed"]
-        )
-        self.given, self.book = [*self.run.sources.given], len(strategies)
+        terms, follower = FollowSettings(own["terms"], blank.assets), revive(own["follower"])
+        self.run = FollowRun(terms, [follower], strategies, blank.patience, blank.dated)
+        self.given, self.book = [*self.run.strategies.given], len(strategies)
         self.accounts = self.run.desk.accounts
         self.open_orders()
 
@@ -73,13 +68,13 @@ class FollowKeeper(Keeper):
         return self._orders
 
     def feed(self, first: int, prices: Floats, clock: Ints, targets: Mapping[str, Targets]) -> Series:
-        history, planned = self.run.new_history(len(prices)), self.accounts.planned[self.book]
+        planned = self.accounts.planned[self.book]
         before = planned.copy()
-        self.run.feed(prices, clock, targets, history)
+        history = self.run.feed(prices, clock, targets)
         # One row's move leaves out cancellations and settlements, which no one orders.
         self._orders += self.accounts.moves[self.book] if len(prices) == 1 else planned - before
         self._orders[~self.market.listed] = 0.0
-        return follow_series(first, history)
+        return follow_series(first, *history)
 
     def apply(self, event: Event, prices: Floats) -> None:
         limits = self.run.desk.limits
@@ -94,16 +89,11 @@ class FollowKeeper(Keeper):
             limits.steady[0] = False
 
     def _rebase(self, asset: int, factor: float) -> None:
-        sources = self.run.sources
-        for market in (self.market, *(each.state.market for each in sources.portfolios.values())):
-            rebase(market, asset, factor)
-        if signals := sources.signals:
-            for prices in (signals.first, signals.recent, signals.averages):
-                prices[..., asset] *= factor
+        self.run.rebase(asset, factor)
 
     def _split(self, asset: int, ratio: float) -> None:
         desk, accounts = self.run.desk, self.accounts
-        for shares in (accounts.held, accounts.planned, accounts.pending, desk.wishes, self._orders):
+        for shares in (accounts.held, accounts.planned, accounts.pending, desk.targets, self._orders):
             shares[..., asset] *= ratio
         desk.limits.covariance[asset] /= ratio
         desk.limits.covariance[:, asset] /= ratio
@@ -140,7 +130,7 @@ class FollowKeeper(Keeper):
         desk.counts[self.book, LEADER] = leader
         desk.limits.steady[0] = False
 
-        slots = pd.Index([*self.run.strategies]).get_indexer([*old.run.strategies])
+        slots = pd.Index([*self.run.sources]).get_indexer([*old.run.sources])
         replayed["pnl"][:, 0] = journal["pnl"][:, 0]
         return replayed | {
             "positions": np.pad(journal["positions"], [(0, 0), (0, len(self.run.assets) - assets)]),
@@ -150,15 +140,16 @@ class FollowKeeper(Keeper):
         }
 
     def result(self, prices: Prices, journal: Series, events: Sequence[Event]) -> FollowResult:
-        log, rows = Log(*(journal[name] for name in Log._fields)), journal["trail.rows"]
+        log, rows = Record(*(journal[name] for name in Record._fields)), journal["trail.rows"]
         sample: Any = slice(None)
         if len(rows) > MOST_TRAIL:
             sample = np.unique(rows.searchsorted(np.linspace(0, rows[-1], MOST_TRAIL)))
         trail = Trail(rows[sample], journal["trail.positions"][sample])
-        result = FollowResult(self.run, History(log, trail), prices.index, prices.missing(), prices.notes)
+        result = FollowResult(self.run, log, trail, Inputs(prices), lambda baseline: (self.run, log))
+        result.baselines = {}
 
         # A trade starts from what was really held, so a split is none.
-        before = np.vstack([self.run.terms.array("holdings", len(self.run.assets), 0.0), log.positions])
+        before = np.vstack([self.run.settings.array("holdings", 0.0), log.positions])
         for event in events:
             if event.kind == SPLIT:
                 before[event.row, self.column(event)] *= event.value

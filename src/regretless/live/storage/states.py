@@ -31,7 +31,9 @@ def restore(run: FollowRun | AllocateRun, arrays: Mapping[str, Array]) -> None:
     if isinstance(run, AllocateRun):
         run.state = state
     else:
-        for portfolio, own in zip(run.sources.portfolios.values(), state.sources.portfolios, strict=True):
+        for portfolio, own in zip(
+            run.strategies.portfolios.values(), state.strategies.portfolios, strict=True
+        ):
             portfolio.state = own
 
 

@@ -1,0 +1,94 @@
+"""What a manager would do anyway: share evenly, or back whoever has done best so far."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.vectors import copy, dot
+from regretless.core.random import Stream
+from regretless.core.state import Floats, Ints, cell
+
+
+class BaselineState(NamedTuple):
+    backs_leader: bool
+    weights: Floats
+    totals: Floats
+    leader: Ints
+
+
+@dataclass(frozen=True)
+class Baseline(Follower):
+    """Both baselines have one type of state, so that they share a compiled loop."""
+
+    def start(self, experts: int, dimension: int, step: float, source: Stream) -> BaselineState:
+        weights = np.full(experts, 1 / experts) if self.mixes else np.eye(1, experts)[0].copy()
+        return BaselineState(not self.mixes, weights, np.zeros(experts), cell(0))
+
+    def bounds(self, state: BaselineState, hindsight: Hindsight) -> dict[str, Any]:
+        return {"bound": None, "bound_holds": None, "selection_bound": None}
+
+
+@dataclass(frozen=True)
+class Equal(Baseline):
+    """A baseline: the same weight on every strategy.
+
+    It has no parameters. With `target_vol`, each strategy is sized to the same risk, so this is equal risk.
+
+    >>> str(Equal())
+    'equal'
+    """
+
+    name = "equal"
+    mixes = True
+
+
+@dataclass(frozen=True)
+class Leader(Baseline):
+    """A baseline: all the weight on the strategy with the highest P&L so far, net of costs.
+
+    It has no parameters. It starts with the first strategy, and a tie changes nothing.
+
+    >>> str(Leader())
+    'leader'
+    """
+
+    name = "leader"
+
+
+BASELINES = {"equal": Equal(), "leader": Leader()}
+
+
+@learn.register(BaselineState)
+def _learn(state: BaselineState, experts: Experts, earned: float) -> None:
+    if not state.backs_leader:
+        return
+    leader = state.leader[0]
+    state.weights[leader] = 0.0
+    for i in range(len(state.totals)):
+        state.totals[i] += experts.payoffs[i]
+    for i in range(len(state.totals)):
+        if state.totals[i] > state.totals[leader]:
+            leader = i
+    state.weights[leader], state.leader[0] = 1.0, leader
+
+
+@aim.register(BaselineState)
+def _aim(state: BaselineState, experts: Experts, position: Floats, goal: Floats) -> bool:
+    positions, leader = experts.positions, state.leader[0]
+    copy(positions[leader], goal)
+    for i in range(0 if state.backs_leader else len(positions)):
+        for j in range(len(goal)):
+            goal[j] += state.weights[i] * (positions[i, j] - positions[leader, j])
+    return False
+
+
+@selected.register(BaselineState)
+def _selected(state: BaselineState, payoffs: Floats) -> float:
+    return dot(state.weights, payoffs)
+
+
+@weigh.register(BaselineState)
+def _weigh(state: BaselineState, weights: Floats) -> None:
+    copy(state.weights, weights)

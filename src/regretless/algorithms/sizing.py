@@ -1,0 +1,93 @@
+"""Sizing positions to a volatility target.
+
+A position is scaled by a slow average of its forecast variance, so that a signal's strength still shows, and no
+row takes more than twice the target. The forecasts are corrected by how the position's own P&L has borne them out,
+since a cautious risk model would leave a hedged book far short of its target.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.market import Market
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats, Ints
+
+YEAR = 365.25 * 86_400 * 10**9
+LEAST_HALF_LIFE = 12.0  # In rows. Otherwise it is a quarter for the average, and a year for the correction.
+MOST_RISK = 2.0  # On one row, as a multiple of the target.
+LEAST_CORRECTION, MOST_CORRECTION = 0.01, 4.0  # Of a variance.
+LARGEST_SURPRISE = 25.0  # A row's squared P&L counts up to so many forecast variances.
+STALE = 0.25  # If prices that did not move carry this share of a position, its P&L says nothing of its risk.
+PRIOR_ROWS, PRIOR_DECAY = 10.0, 0.9  # The belief that the forecasts are right, which soon fades.
+
+# The columns of `Sizing.sums`.
+FORECASTS, WEIGHT, REALISED, EXPECTED, PRIOR, LAST = range(6)
+
+
+class Sizing(NamedTuple):
+    target_vol: float  # A year, as a fraction of the capital. 0 for none.
+    periods_per_year: float  # 0 to count them from the times so far.
+    calendar: Ints  # The first row's time, and the rows since.
+    row: Floats  # This row's target in money, and the decays of the average and of the correction.
+    usual: Floats  # The size of each asset's moves.
+    positions: Floats  # This and the next have a row for each holder. These are unscaled.
+    sums: Floats
+
+
+def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year: float) -> Sizing:
+    sums = np.zeros((holders, 6))
+    sums[:, PRIOR] = PRIOR_ROWS
+    positions = np.zeros((holders if target_vol else 0, assets))
+    return Sizing(
+        target_vol, periods_per_year, np.zeros(2, np.int64), np.zeros(3), np.zeros(assets), positions, sums
+    )
+
+
+@jitable
+def open_row(sizing: Sizing, market: Market, time: int, capital: float) -> None:
+    calendar, year = sizing.calendar, sizing.periods_per_year
+    if calendar[1] == 0:
+        calendar[0] = time
+    elif year == 0:
+        year = calendar[1] * YEAR / (time - calendar[0])
+    calendar[1] += 1
+    sizing.row[0] = sizing.target_vol * capital / math.sqrt(year) if year > 0 else 0.0
+    sizing.row[1] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
+    sizing.row[2] = math.sqrt(math.sqrt(sizing.row[1]))
+    for j in range(len(sizing.usual)):
+        move = abs(market.price[j] - market.previous[j])
+        if move > 0:
+            sizing.usual[j] += (move - sizing.usual[j]) * (1 - sizing.row[1] if sizing.usual[j] else 1.0)
+
+
+@jitable
+def scale_to_target(sizing: Sizing, market: Market, holder: int, position: Floats, variance: float) -> float:
+    """Learn from a holder's last position, and return the factor for its new one, whose variance is forecast."""
+    sums = sizing.sums[holder]
+    _compare(sizing, market, sums, sizing.positions[holder], position)
+    sums[LAST] = variance
+    if not variance > 0:
+        return 0.0
+    sums[FORECASTS] = sizing.row[1] * sums[FORECASTS] + variance
+    sums[WEIGHT] = sizing.row[1] * sums[WEIGHT] + 1
+    correction = (sums[REALISED] + sums[PRIOR]) / (sums[EXPECTED] + sums[PRIOR])
+    usual = max(sums[FORECASTS] / sums[WEIGHT], variance / MOST_RISK**2)
+    return sizing.row[0] / math.sqrt(usual * min(max(correction, LEAST_CORRECTION), MOST_CORRECTION))
+
+
+@jitable(reorder=True)
+def _compare(sizing: Sizing, market: Market, sums: Floats, last: Floats, position: Floats) -> None:
+    gain = size = stale = 0.0
+    for j in range(len(last)):
+        move, own = market.price[j] - market.previous[j], abs(last[j]) * sizing.usual[j]
+        gain += last[j] * move
+        size += own
+        stale += own if move == 0 else 0.0
+        last[j] = position[j]
+    if sums[LAST] > 0 and stale < STALE * size:
+        scale = 1 / max(sums[FORECASTS] / sums[WEIGHT], sums[LAST] / MOST_RISK**2)
+        sums[REALISED] = sizing.row[2] * sums[REALISED] + min(gain**2, LARGEST_SURPRISE * sums[LAST]) * scale
+        sums[EXPECTED] = sizing.row[2] * sums[EXPECTED] + sums[LAST] * scale
+        sums[PRIOR] = max(sums[PRIOR] * PRIOR_DECAY, 1e-9)

@@ -1,0 +1,194 @@
+"""A desk's tables: limits and costs that may be dated or percentages, volumes, fill prices and groups."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError
+from regretless.core.state import Floats
+from regretless.data.arrange import Table, check_same_clock, join, positions, time_text
+from regretless.data.cells import words
+from regretless.data.days import days_of
+from regretless.data.holdings import PATH_ENDING, by_asset
+from regretless.data.options import Written
+from regretless.data.prices import Prices
+from regretless.data.shapes.wanted import Wanted
+from regretless.data.sources.files import file_sheet, is_path
+from regretless.data.tables import load_table
+from regretless.data.targets import Targets, known_from, place
+
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
+
+
+def is_inline(text: str) -> bool:
+    """Say whether a text holds numbers or pairs such as A=1, and so names no file."""
+    parts = [part.strip() for part in text.split(",")]
+    return not re.search(PATH_ENDING, text) and all(
+        "=" in p or re.fullmatch(rf"{NUMBER} ?%?", p) for p in parts
+    )
+
+
+def read_term(
+    value: Any, labels: pd.Index, name: str, default: float | None, written: Written
+) -> tuple[Any, Any]:
+    """Return a number for each label, or a Table of them if they have times; and which were percentages.
+
+    A percentage comes as a fraction. Labels that go unnamed get `default`, or are an error if that is None.
+    """
+    if isinstance(value, bool):
+        raise InputError(f"{name} must be numbers, not {value}")
+
+    def history(percent: float) -> Table | None:
+        return _history(
+            value, labels, name, Wanted((words.word(name), *words.AMOUNTS), percent=percent, **written)
+        )
+
+    def numbers(percent: float) -> Floats:
+        return by_asset(_spelled(value, percent), labels, name, default, encoding=written.get("encoding"))
+
+    if (table := history(100)) is None:
+        return (fractions := numbers(100)), fractions != numbers(1)
+    table, unscaled = (_by_label(each, labels, default) for each in (table, history(1) or table))
+    return table, np.isfinite(table.values) & (table.values != unscaled.values)
+
+
+def _spelled(value: Any, percent: float) -> Any:
+    if isinstance(value, Mapping | pd.Series):
+        return {key: _spelled(each, percent) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_spelled(each, percent) for each in value]
+    if isinstance(value, str) and is_inline(value):
+        return re.sub(rf"({NUMBER}) ?%(?= *(,|$))", lambda found: repr(float(found[1]) / percent), value)
+    return value
+
+
+def _history(value: Any, labels: pd.Index, name: str, wanted: Wanted) -> Table | None:
+    if isinstance(value, pd.Series):
+        if value.index.isin(labels).any() or value.index.inferred_type == "string":
+            return None
+    elif not (
+        np.ndim(value) == 2 if isinstance(value, np.ndarray) else hasattr(value, "columns") or _is_file(value)
+    ):
+        return None
+    try:
+        table = load_table(value, name, wanted)
+    except InputError:
+        if isinstance(getattr(value, "index", None), pd.DatetimeIndex):
+            raise
+        return None  # It may be a list of assets, whose own reader names any fault.
+    if isinstance(table.index, pd.DatetimeIndex):
+        return table
+    across = not table.labelled or isinstance(value, pd.Series) or _names_any(table.labels, labels)
+    return table if across and len(table.index) > 1 and table.index.dtype.kind in "iuf" else None
+
+
+def _is_file(value: Any) -> bool:
+    return is_path(value) and not (isinstance(value, str) and is_inline(value))
+
+
+def _names_any(given: pd.Index, labels: pd.Index) -> bool:
+    return not set(map(words.fold, given)).isdisjoint(map(words.fold, labels))
+
+
+def _by_label(table: Table, labels: pd.Index, default: float | None) -> Table:
+    """Return the table with a column for each label. A lone column that is called what it holds serves all."""
+    width, own = len(table.labels), words.word(table.labels[0])
+    is_general = own in ("0", "value", "limit", "all", words.word(table.name)) or own.startswith(
+        ("max", "fee")
+    )
+    if width == 1 and not _names_any(table.labels, labels) and (is_general or len(labels) == 1):
+        return replace(table, values=np.repeat(table.values, len(labels), axis=1), labels=labels)
+    if not table.labelled and width != len(labels):
+        raise InputError(f"{table.name} has {width} unnamed columns for {len(labels)} assets")
+    columns = positions(table.labels, labels, table.name) if table.labelled else list(range(width))
+    for j in sorted(set(range(len(labels))) - set(columns)) if default is None else ():
+        raise InputError(f"{table.name} gives no number for {labels[j]}")
+    values = np.full((len(table.index), len(labels)), default or np.nan)
+    values[:, columns] = table.values
+    return replace(table, values=values, labels=labels)
+
+
+def read_field(source: Any, assets: pd.Index, name: str, fields: tuple[str, ...], written: Written) -> Table:
+    """Return a table by time and asset. Of files of bars, it takes the first of `fields` that they have."""
+    several = isinstance(source, list | tuple) and all(map(is_path, source))
+    labelled = not isinstance(source, np.ndarray) and len(assets) > 1
+    wanted = Wanted(fields, bars=True, assets=list(assets) if labelled else None, **written)
+    table = join([load_table(part, name, wanted) for part in (source if several else [source])])
+    if not len(table.labels):
+        raise InputError(f"{name} has no column for any of the assets")
+    return _by_label(table, assets, None)
+
+
+def place_term(table: Table, prices: Prices, name: str) -> Targets:
+    """Place a dated table on the rows of the prices.
+
+    A limit or cost is in force from its time, a day's volume is known at its end, and a fill price belongs to the
+    first row that closes after it.
+    """
+    index, count = prices.index, len(prices.index)
+    if table.index.equals(index) and table.timed:
+        return Targets(None, table.values)
+    if not table.timed or index.dtype.kind == "O":
+        if len(table.index) != count:
+            raise InputError(
+                f"{table.name} has no times, so it needs the prices' {count} rows, not {len(table.index)}"
+            )
+        return Targets(None, table.values)
+    rows = (index.asi8 if prices.dated else index.to_numpy()).searchsorted(in_force_from(table, index, name))
+    if rows[0] == count:
+        raise InputError(f"{table.name} begins at {time_text(table.index[0])}, after the last of the prices")
+    return place(rows, table.values, count)
+
+
+def in_force_from(table: Table, index: pd.Index, name: str) -> Any:
+    """Return when each row of a dated table applies, in the ticks of the prices' index."""
+    if not isinstance(index, pd.DatetimeIndex):
+        check_same_clock(table.index, table.name, index, "the prices")
+        return table.index.to_numpy()
+    daily = days_of(index) is not None
+    if name == "fill_prices" and daily and isinstance(table.index, pd.DatetimeIndex):
+        table = replace(table, index=table.index.tz_localize(None).normalize())
+    return known_from(table, index, whole_days=daily or name == "volume")
+
+
+def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | None]:
+    """Return each asset's group, or None. A file may cover other assets too."""
+    if isinstance(source, str) and is_inline(source):
+        source = dict(part.partition("=")[::2] for part in source.split(","))
+    if isinstance(source, Mapping | pd.Series):
+        pairs = list(source.items())
+        if any(pd.api.types.is_list_like(group) for _, group in pairs):
+            raise InputError("groups must map each asset to the name of its group")
+    elif isinstance(source, pd.DataFrame):
+        frame = source if isinstance(source.index, pd.RangeIndex) else source.reset_index()
+        pairs = _pairs([[label, *column] for label, column in frame.items()], assets)
+    elif is_path(source):
+        sheet = file_sheet(source, written.get("encoding"))
+        pairs = _pairs(
+            [[sheet.labels[j], *column.to_pylist()] for j, column in enumerate(sheet.columns)], assets
+        )
+    else:
+        raise InputError("groups must be a mapping from assets to groups, or a file with a column of each")
+    groups: list[str | None] = [None] * len(assets)
+    for j, (_, group) in zip(positions([asset for asset, _ in pairs], assets, "groups"), pairs, strict=True):
+        groups[j] = None if pd.isna(group) else str(group).strip() or None
+    if not any(groups):
+        raise InputError("groups puts no asset in a group")
+    spellings: dict[str, str] = {}
+    return [group and spellings.setdefault(words.fold(group), group) for group in groups]
+
+
+def _pairs(columns: list[list[Any]], assets: pd.Index) -> list[tuple[Any, Any]]:
+    """Return assets with their groups. Each column begins with its heading, which may be a first pair."""
+    known = set(map(words.fold, assets))
+    key = max(columns, key=lambda column: len(known & set(map(words.fold, column))))
+    others = [column for column in columns if column is not key]
+    named = [column for word in GROUP_WORDS for column in others if words.word(column[0]) == word]
+    for column in others if len(others) == 1 else named:
+        return [pair for pair in zip(key, column, strict=True) if words.fold(pair[0]) in known]
+    raise InputError("groups must have a column of assets, and one called group")

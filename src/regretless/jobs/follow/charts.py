@@ -1,0 +1,232 @@
+"""The charts of `follow`."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.state import Floats
+from regretless.jobs.follow.figures import FollowFigures
+from regretless.limits.options import LIMITS, Shape
+from regretless.output import drawing, pursuit
+from regretless.output.axes import axis, label
+from regretless.output.drawing import FAINT, GREY, INK, PALETTE, RED, Figure
+from regretless.output.report import Chart, count, find_pair, weights_chart
+from regretless.output.statistics import yearly
+from regretless.output.thinning import extremes, means
+
+BASELINE_NAMES = {"equal": "equal weights", "leader": "the leader so far"}
+_BASELINE_DASHES = {"equal": "dash", "leader": "dot"}
+_MOST_DOTS = 2000  # In a panel. Each is an element of the page.
+_FAR = 5  # A limit so many times the exposure would only flatten the chart.
+
+
+def follow_charts(
+    result: FollowFigures, summary: Mapping[str, Any], names: Mapping[str, str]
+) -> dict[str, Chart]:
+    settings, totals = result.settings, summary["strategies"]
+    shown = drawing.colours(totals, list(totals.values()))
+    stated = [name for name in LIMITS if name in settings]
+    others = [name for name in stated if LIMITS[name].shape in (Shape.GROUP, Shape.POSITION)]
+    has_years = isinstance(result.index, pd.DatetimeIndex) and result.index[0].year < result.index[-1].year
+    weights = weights_chart("Weights of the strategies", result.weights)
+    charts = {
+        "pnl": Chart(
+            "Equity" if "capital" in settings else "P&L",
+            "Net of costs. The baselines and the strategies keep the same limits as the book, and pay the same costs.",
+            partial(_equity, result, shown, names),
+        ),
+        "weights": Chart(weights.title, weights.caption, partial(_weights, result, shown, names)),
+        "attribution": Chart(
+            "Where the P&L came from",
+            "The lines add up to the book's. Tracking is what came of not holding exactly the weighted strategies.",
+            partial(_attribution, result, shown, names),
+        ),
+        "years": has_years
+        and Chart("Year by year", "The first and last may be part years.", partial(_years, result)),
+        "exposure": not settings.points
+        and Chart(
+            "Gross and net exposure", "A dashed line is a limit, if it is near.", partial(_exposure, result)
+        ),
+        "limits": others
+        and Chart(
+            "Positions against their limits", "The fullest asset or group.", partial(_fullest, result, others)
+        ),
+        "risk": "max_vol" in settings
+        and Chart("Risk against its limit", _risk_caption(summary), partial(_use, result, "risk")),
+        "trades": any(LIMITS[name].shape >= Shape.TRADE for name in stated)
+        and Chart(
+            "Trade size against its limit",
+            "Each row's order, as a share of the tightest trade limit.",
+            partial(_use, result, "trade"),
+        ),
+        "leaders": Chart(
+            "Who led when", pursuit.leaders_caption(summary), partial(_leaders, result, shown, names)
+        ),
+        "paths": Chart("The book's position", "", partial(_position, result))
+        if result.positions.shape[1] == 1
+        else "max_vol" in settings
+        and Chart("Paths through the risk limit", _paths_caption(result), partial(_paths, result, names)),
+    }
+    return {name: chart for name, chart in charts.items() if isinstance(chart, Chart)}
+
+
+def _equity(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
+    capital = result.performance.capital
+    start = 0.0 if capital is None else capital[0]
+    figure = pursuit.pnl(result.pnl + start, shown, names, "Cumulative P&L" if capital is None else "Equity")
+    for trace in figure["data"][:-1]:
+        trace["opacity"] = 0.55
+    for name, each in result.baselines.items():
+        style: Any = {"width": 1.8, "dash": _BASELINE_DASHES[name]}
+        line = drawing.line(result.index, each.pnl[:, 0] + start, BASELINE_NAMES[name], INK, **style)
+        figure["data"].append(line | {"legendrank": 1})
+    return figure
+
+
+def _weights(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
+    """A strategy keeps its colour from chart to chart, if all have one."""
+    weights = result.weights.iloc[min(result.warmup, len(result.index) - 1) :]
+    if len(shown) < len(names):
+        return drawing.weights_over_time(weights)
+    y = axis("Weight", tickformat=".0%", range=[0, 1])
+    return drawing.over_time(weights.index, drawing.shares(weights, shown), y, height=300)
+
+
+def _attribution(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
+    parts = result.attribution.iloc[:, :-2].set_axis(list(names), axis=1)
+    if len(shown) < len(names):
+        shown = drawing.colours(names, parts.iloc[-1].abs())
+    traces = [drawing.line(result.index, parts[name], names[name], colour) for name, colour in shown.items()]
+    if rest := [name for name in names if name not in shown]:
+        traces.append(drawing.line(result.index, parts[rest].sum(axis=1), f"the other {len(rest):,}", FAINT))
+    for name, colour in ("tracking", GREY), ("costs", RED):
+        traces.append(drawing.line(result.index, result.attribution[name], name, colour, dash="dash"))
+    return drawing.over_time(result.index, traces, axis("Cumulative P&L"))
+
+
+def _years(result: FollowFigures) -> Figure:
+    holders = {"book": result.performance.book(), **result.baselines}
+    returns = pd.DataFrame({name: each.returns()[:, 0] for name, each in holders.items()}, result.index)
+    totals = yearly(returns[min(result.warmup, len(returns) - 1) :], result.performance.compound)
+    bars = [
+        {"type": "bar", "name": label(BASELINE_NAMES.get(name, name)), "marker": {"color": colour}}
+        | {"x": totals.index.to_numpy(float), "y": totals[name].to_numpy()}
+        for name, colour in zip(holders, (PALETTE[0], GREY, FAINT), strict=True)
+    ]
+    y = axis("Return", tickformat="~%", hoverformat=".1%") if "capital" in result.settings else axis("P&L")
+    x = {"tickformat": "d", "dtick": 1 + len(totals) // 16, "separatethousands": False}
+    return drawing.figure(bars, height=300, xaxis=x, yaxis=y)
+
+
+def _exposure(result: FollowFigures) -> Figure:
+    capital, traces = result.performance.capital, []
+    unit = 1.0 if capital is None else np.where(capital[1:] > 0, capital[1:], np.nan)
+    for name, colour, sides in ("gross", PALETTE[0], [1]), ("net", PALETTE[1], [1, -1]):
+        amounts, levels = (each[:, 0] / unit for each in result.exposure(f"max_{name}"))
+        traces.append(drawing.line(result.index, amounts, name, colour, width=1))
+        for side in sides if (levels < _FAR * np.nanmax(np.abs(amounts), initial=0)).any() else ():
+            limit = drawing.line(result.index, side * levels, f"max_{name}", colour, dash="dash")
+            traces.append(limit | {"showlegend": side == 1})
+    y = axis("Money") if capital is None else axis("Of the capital", tickformat="~%", hoverformat=".0%")
+    return drawing.over_time(result.index, traces, y, height=280)
+
+
+def _fullest(result: FollowFigures, limits: Sequence[str]) -> Figure:
+    traces = []
+    for name, colour in zip(limits, PALETTE, strict=False):
+        amounts, levels = result.exposure(name)
+        used = np.divide(np.abs(amounts), levels, where=levels > 0, out=np.zeros_like(amounts)).max(axis=1)
+        traces.append(drawing.line(result.index, used, name, colour, width=1))
+    return _against_limit(result.index, traces)
+
+
+def _use(result: FollowFigures, limit: str) -> Figure:
+    index, used = result.index, result.activity[f"{limit}_used"].to_numpy()
+    traces = [drawing.line(index, used, "book", PALETTE[4], width=1)]
+    if len(average := means(used)) < len(used):
+        traces.append(drawing.curve(drawing.stretch_edges(index)[:-1], average, "average", PALETTE[0]))
+    return _against_limit(index, traces)
+
+
+def _against_limit(index: pd.Index, traces: Sequence[drawing.Trace]) -> Figure:
+    y = axis("Of the limit", tickformat="~%", hoverformat=".1%", rangemode="tozero")
+    return drawing.over_time(index, [*traces, drawing.level(index, 1, "limit")], y, height=240)
+
+
+def _risk_caption(summary: Mapping[str, Any]) -> str:
+    caption = "The standard deviation of the next row's P&L, as a share of max_vol."
+    if over := summary["rows_over_limit"]:
+        caption += (
+            f" On {count(over, 'row')} the book was outside a limit, and went back as fast as it could."
+        )
+    return caption
+
+
+def _leaders(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
+    activity = result.activity
+    leader = activity["leader"].cat.codes.to_numpy().copy()
+    leader[: len(leader) - result.summary()["traded_rows"]] = -1  # Nobody leads during the warm-up.
+    return pursuit.leaders(activity.index, leader, activity["chasing"].to_numpy(), shown, names)
+
+
+def _position(result: FollowFigures) -> Figure:
+    held = drawing.line(result.positions.index, result.positions.iloc[:, 0], "book", PALETTE[0])
+    return drawing.over_time(result.positions.index, [held], axis("Shares"), height=320)
+
+
+def _in_money(result: FollowFigures) -> bool:
+    """A rolling limit stands still in money, while shares shrink as prices grow. A fixed one does in shares."""
+    return result.settings["risk"] != "fixed" and not result.settings.points
+
+
+def _paths_caption(result: FollowFigures) -> str:
+    unit = "money" if _in_money(result) else "shares"
+    caption = f"Positions in {unit}, coloured by time, of the book and the best strategies."
+    if result.positions.shape[1] > 2:
+        caption += (
+            " The ellipse is the limit's shadow on two assets, by default those the book risked most on."
+        )
+    if result.settings["risk"] != "fixed":
+        caption += (
+            " The limit moves with the market and is drawn for the last row, so earlier dots may be outside."
+        )
+    return caption
+
+
+def _paths(result: FollowFigures, names: Mapping[str, str], pair: Sequence[Any] | None = None) -> Figure:
+    assets, trail, held = result.positions.columns, result.trail, result.positions.to_numpy()
+    unit = result.marks if _in_money(result) else np.broadcast_to(1.0, held.shape)
+    last = np.where(unit[-1] > 0, unit[-1], 1.0)
+    risked = (
+        np.abs(held[trail.rows] * unit[trail.rows]).mean(axis=0) * np.sqrt(np.diag(result.covariance)) / last
+    )
+    chosen = (
+        np.sort(np.argsort(-risked, kind="stable")[:2])
+        if pair is None
+        else find_pair("asset", pair, list(assets))
+    )
+    book, every = held[:, chosen] * unit[:, chosen], -(-len(trail.rows) // _MOST_DOTS)
+    sampled, theirs = trail.rows[::every], trail.positions[::every]
+    rows, labels = np.union1d(sampled, extremes(*book.T, stretches=100)), list(names.values())
+    best = np.argsort(-result.pnl.to_numpy()[-1, 1:], kind="stable")[: pursuit.MOST_PANELS - 1]
+    panels = [
+        ("book", rows, book[rows]),
+        *((labels[i], sampled, theirs[:, i, chosen] * unit[sampled][:, chosen]) for i in best),
+    ]
+    edge = ellipse(result.covariance, chosen, result.level("max_vol")[-1, 0])
+    edge = None if edge is None else edge * last[chosen]
+    return pursuit.paths(result.index, panels, assets[chosen[0]], assets[chosen[1]], edge)
+
+
+def ellipse(covariance: Floats, pair: Any, max_vol: float) -> Floats | None:
+    """Return the outline of the risk ellipsoid as seen along the other assets, if the pair's risk is known."""
+    scale = np.sqrt(np.diag(covariance))
+    if not scale[pair].all():
+        return None
+    scale = np.where(scale > 0, scale, 1.0)
+    shadow = np.linalg.pinv(covariance / np.outer(scale, scale), hermitian=True)[np.ix_(pair, pair)]
+    lengths, directions = np.linalg.eigh(shadow)
+    return max_vol * (pursuit.circle() * np.sqrt(lengths.clip(0))) @ directions.T / scale[pair]

@@ -1,0 +1,203 @@
+"""The frames and the summary of a run of `follow`. Each is worked out when it is first asked for."""
+
+import copy
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.algorithms.followers import Follower
+from regretless.algorithms.followers.baselines import BASELINES
+from regretless.core.errors import InputError
+from regretless.core.state import Floats
+from regretless.data.arrange import time_text
+from regretless.jobs.follow.inputs import Inputs
+from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.mandate import VOLUME_ROWS
+from regretless.jobs.follow.performance import Performance, attribute
+from regretless.jobs.follow.run import FollowRun, Trail
+from regretless.jobs.follow.summary import summarise
+from regretless.limits.enforcement import OUTSIDE, SLOWED
+from regretless.limits.options import LIMITS
+from regretless.limits.usage import Holdings, measure
+from regretless.output.bootstrap import sharpe_difference
+from regretless.output.statistics import strict
+
+ON_TARGET = 0.8, 1.2  # Realised volatility, as a multiple of the target.
+
+
+class FollowFigures:
+    def __init__(
+        self,
+        run: FollowRun,
+        record: Record,
+        trail: Trail,
+        inputs: Inputs,
+        rerun: Callable[[Follower], tuple[FollowRun, Record]],
+    ) -> None:
+        """`rerun` runs a baseline on the same rows, in the follower's place."""
+        self.settings, self.follower, self.trail = run.settings, run.followers[0], trail
+        self.index, self.warmup = inputs.prices.index, run.desk.risk.warmup
+        self.covariance = run.desk.limits.covariance.copy()  # Of one row's P&L per share, on the last row.
+        self.positions = pd.DataFrame(record.positions, self.index, run.assets, copy=False)
+        self.pnl = pd.DataFrame(record.pnl, self.index, ["book", *run.sources], copy=False)
+        self._run, self._record, self._inputs, self._rerun = run, record, inputs, rerun
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy takes the baselines' results along, in place of the means to run them."""
+        return vars(self) | {"baselines": self.baselines, "_rerun": None}
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        held, trades = self._record.positions, np.empty_like(self._record.positions)
+        trades[0] = held[0] - self.settings.array("holdings", 0.0)
+        np.subtract(held[1:], held[:-1], out=trades[1:])
+        return pd.DataFrame(trades, self.index, self.positions.columns, copy=False)
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        return pd.DataFrame(self._record.weights, self.index, self.pnl.columns[1:], copy=False)
+
+    @cached_property
+    def attribution(self) -> pd.DataFrame:
+        parts = attribute(self._record, self.settings["delay"])
+        return pd.DataFrame(
+            parts, self.index, [*self._beside("tracking", "costs"), "tracking", "costs"], copy=False
+        )
+
+    @cached_property
+    def returns(self) -> pd.Series:
+        if "capital" not in self.settings:
+            raise InputError("returns need capital: the money behind the book")
+        return pd.Series(self.performance.book().returns()[:, 0], self.index, name="book")
+
+    @cached_property
+    def activity(self) -> pd.DataFrame:
+        record = self._record
+        columns = {
+            "leader": pd.Categorical.from_codes(record.leaders, self.pnl.columns[1:]),
+            "scale": 1 + record.scale,
+            "risk_used": np.sqrt(record.usage[:, 0]),
+            "trade_used": np.sqrt(record.usage[:, 1]),
+            "chasing": record.outcomes & SLOWED != 0,
+            "over_limit": record.outcomes & OUTSIDE != 0,
+        }
+        return pd.DataFrame(columns, self.index)
+
+    @cached_property
+    def periods_per_year(self) -> float | None:
+        return self.settings.get("periods_per_year") or self._inputs.prices.periods_per_year
+
+    @cached_property
+    def performance(self) -> Performance:
+        return Performance.of(self._run, self._record)
+
+    @cached_property
+    def baselines(self) -> dict[str, Performance]:
+        self._inputs.refuse_changed()
+        return {
+            name: (self.performance if each == self.follower else Performance.of(*self._rerun(each))).book()
+            for name, each in BASELINES.items()
+        }
+
+    def stats(self) -> pd.DataFrame:
+        """Return the statistics of the book, of equal weights, of the leader so far and of each strategy.
+
+        All keep the same limits and pay the same costs. The first call runs the two baselines.
+        """
+        own, *others = (
+            pd.DataFrame(each.statistics(self.warmup, self.periods_per_year))
+            for each in (self.performance, *self.baselines.values())
+        )
+        names = pd.Index(["book", *BASELINES, *self._beside(*BASELINES)], name="name")
+        return pd.concat([own[:1], *others, own[1:]]).set_axis(names)
+
+    def comparisons(self) -> pd.DataFrame:
+        """Return the book's Sharpe ratio less each baseline's, with a paired 95% interval: is the difference luck?"""
+        book, year = self.performance.book().returns()[self.warmup :, 0], self.periods_per_year
+        rows = {
+            name: sharpe_difference(book, each.returns()[self.warmup :, 0], year, self.settings["seed"])
+            for name, each in self.baselines.items()
+        }
+        return pd.DataFrame.from_dict(rows, orient="index", columns=["difference", "low", "high"])
+
+    def exposure(self, limit: str) -> tuple[Floats, Floats]:
+        """Return what a limit bounds and its level, by row: in one column, or one for each asset."""
+        amounts = measure(LIMITS[limit], self._holdings)
+        return amounts, self.level(limit)[:, : amounts.shape[1]]
+
+    def level(self, limit: str) -> Floats:
+        """Return a limit as it stood, by row and asset, with any percentage as that of the row's closing capital."""
+        levels = self._inputs.term(limit, self.settings)
+        return np.abs(levels) * np.where(levels < 0, self._record.capital[:, None], 1.0)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the dictionary that `--json` prints. It runs no baseline."""
+        return copy.deepcopy(self._summary)
+
+    @property
+    def notes(self) -> list[str]:
+        return self._summary["notes"]
+
+    @cached_property
+    def _summary(self) -> dict[str, Any]:
+        figures = self.performance.book().statistics(self.warmup, self.periods_per_year)
+        summary = summarise(self._run) | strict(
+            {key: each[0] for key, each in figures.items() if key != "pnl"}
+        )
+        if (row := summary["ruined_at"]) is not None:
+            summary["ruined_at"] = time_text(self.index[row])
+        prices = self._inputs.prices
+        return summary | {
+            "periods_per_year": self.periods_per_year,
+            "capital": float(self._record.capital[-1]) if "capital" in self.settings else None,
+            "last_weights": dict(zip(self._run.sources, self._record.weights[-1].tolist(), strict=True)),
+            "missing": prices.missing(),
+            "notes": [*self._notes(summary), *prices.notes, *self._inputs.notes(self.settings)],
+        }
+
+    def _notes(self, summary: dict[str, Any]) -> list[str]:
+        notes, target, realised = [], self.settings.get("target_vol"), summary["volatility"]
+        if summary["ruined_at"] is not None:
+            notes.append(
+                f"Ruin: the book's equity reached zero at {summary['ruined_at']}. It was sold, and trading ended."
+            )
+        elif target and realised is not None and not ON_TARGET[0] <= realised / target <= ON_TARGET[1]:
+            cause = (
+                "A limit held it back, or it stood aside"
+                if realised < target
+                else "Risk rose faster than forecast"
+            )
+            notes.append(
+                f"The book's volatility was {realised:.1%}, against a target of {target:.1%}. {cause}."
+            )
+        if summary["fills_over_limit"]:
+            notes.append(
+                f"On {summary['fills_over_limit']:,} rows a delayed order filled over a trade limit, "
+                "since prices or the limit had moved after it was decided."
+            )
+        return notes
+
+    @cached_property
+    def _holdings(self) -> Holdings:
+        inputs, volume = self._inputs, None
+        marks = pd.DataFrame(inputs.prices.values).ffill().fillna(0.0).to_numpy()
+        if "volume" in self.settings:
+            volume = (
+                pd.DataFrame(inputs.term("volume", self.settings)).rolling(VOLUME_ROWS, 1).mean().to_numpy()
+            )
+        trades = np.where(np.isnan(inputs.prices.values), 0.0, self.trades)  # A settlement is no trade.
+        prices = marks * self.settings.array("multiplier", 1.0)
+        return Holdings(self._record.positions, trades, prices, volume, self.settings.group_codes)
+
+    @property
+    def marks(self) -> Floats:
+        """Each asset's last known price, in money a share."""
+        return self._holdings.prices
+
+    def _beside(self, *taken: str) -> list[str]:
+        """Return the strategies' names, told apart from those of other rows or columns."""
+        names: Sequence[str] = self.pnl.columns[1:]
+        return [f"{name} (strategy)" if name in taken else name for name in names]

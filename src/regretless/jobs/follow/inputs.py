@@ -1,0 +1,154 @@
+"""All that a backtest of `follow` reads, placed on the rows of its prices."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError
+from regretless.core.options import only
+from regretless.core.state import Floats
+from regretless.data import Prices, Targets, load_targets
+from regretless.data.arrange import time_text
+from regretless.data.prices import COPIES_ON_WRITE
+from regretless.data.sources.files import is_path
+from regretless.data.terms import place_term
+from regretless.jobs.follow.naming import name_units
+from regretless.jobs.follow.options import DeskOptions
+from regretless.jobs.follow.settings import FollowSettings
+from regretless.limits.options import LIMITS, Shape, Unit
+
+COPIED_BYTES = 2**27
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    prices: Prices
+    targets: Mapping[str, Targets] = field(default_factory=dict)  # Of the strategies that the user gives.
+    terms: Mapping[str, Targets] = field(
+        default_factory=dict
+    )  # The dated limits and costs, volume and fill prices.
+    lenders: tuple[pd.DataFrame, ...] = ()  # While these live, pandas copies before it writes to the targets.
+    checksums: Mapping[str, int] = field(default_factory=dict)  # Of tables that were too large to copy.
+
+    def detached_from(self, prices: Any, tables: Mapping[str, Any]) -> "Inputs":
+        """Return inputs that later changes to their sources cannot reach unnoticed, for the baselines."""
+        frames = {
+            name: each for name, each in tables.items() if COPIES_ON_WRITE and isinstance(each, pd.DataFrame)
+        }
+        shared = {
+            name: self.targets[name] for name in tables if name not in frames and not is_path(tables[name])
+        }
+        detached = replace(
+            self,
+            prices=self.prices.detached_from(prices),
+            lenders=tuple(frame.copy(deep=False) for frame in frames.values()),
+        )
+        if sum(each.values.nbytes for each in shared.values()) > COPIED_BYTES:
+            return replace(
+                detached, checksums={name: _checksum(each.values) for name, each in shared.items()}
+            )
+        copies = {name: Targets(each.rows, each.values.copy(order="K")) for name, each in shared.items()}
+        return replace(detached, targets={**self.targets, **copies})
+
+    def refuse_changed(self) -> None:
+        for name, checksum in self.checksums.items():
+            if _checksum(self.targets[name].values) != checksum:
+                raise InputError(
+                    f"the targets of {name} have changed since the run, so its baselines cannot be run"
+                )
+
+    def term(self, name: str, settings: FollowSettings) -> Floats:
+        """Return a term as it stood on each row: see `FollowSettings.array`."""
+        if name not in self.terms:
+            return np.broadcast_to(settings.array(name), self.prices.values.shape)
+        (rows, values), spread = self.terms[name], np.full(self.prices.values.shape, np.nan)
+        spread[slice(None) if rows is None else rows] = values
+        return spread if name == "fill_prices" else pd.DataFrame(spread).ffill().to_numpy()
+
+    def notes(self, settings: FollowSettings) -> list[str]:
+        """Say where a dated table, or a list of groups, left an asset out."""
+        notes, prices = [], self.prices
+        start = 0 if "covariance" in settings else settings["warmup"]
+        for name in self.terms:
+            unknown = np.argwhere(
+                np.isnan(self.term(name, settings)[start:]) & ~np.isnan(prices.values[start:])
+            )
+            if len(unknown):
+                effect = (
+                    "an order that was due there was cancelled"
+                    if name == "fill_prices"
+                    else "it did not trade"
+                )
+                first = f"{prices.assets[unknown[0, 1]]} at {time_text(prices.index[start + unknown[0, 0]])}"
+                notes.append(
+                    f"Where an asset had no {name}, {effect}: {len(unknown):,} in all, the first {first}."
+                )
+        if "max_group" in settings and (free := prices.assets[settings.group_codes < 0]).size:
+            notes.append(f"In no group, so free of max_group: {', '.join(map(str, free[:10]))}.")
+        for name, limit in LIMITS.items():
+            level = (
+                np.nanmin(settings.array(name, math.inf), initial=math.inf)
+                if name not in self.terms
+                else math.inf
+            )
+            if limit.needs_value and 0 < level <= 3 and level < 1e-4 * settings.get("capital", 0):
+                notes.append(
+                    f'{name} is {level:g} in money. For a share of the capital, write "{100 * level:g}%".'
+                )
+        return notes
+
+
+def _checksum(values: Floats) -> int:
+    return int(values.view(np.uint64).sum())
+
+
+def read_settings(
+    options: Mapping[str, Any], prices: Prices, tables: Mapping[str, Any]
+) -> tuple[FollowSettings, Inputs]:
+    """Return the settings for a job's validated options, and its prices with the dated terms on their rows."""
+    desk = only(DeskOptions, options) | {"units": name_units(options.get("units"), tables)}
+    if options.get("kind") in ("returns", "percent", "relatives"):
+        for name in desk.keys() & {"commission", "volume", "fill_prices"}:
+            raise InputError(f"{name} needs real prices, and these were made from {options['kind']}")
+    settings, dated = FollowSettings.of(desk, prices.assets, prices.points, prices.written)
+    for name in set(settings.dated) - dated.keys():
+        raise InputError(f"{name} needs a table")
+    refuse_impossible(settings, prices)
+    return settings, Inputs(
+        prices, terms={name: place_term(each, prices, name) for name, each in dated.items()}
+    )
+
+
+def read_targets(tables: Mapping[str, Any], settings: FollowSettings, prices: Prices) -> dict[str, Targets]:
+    units, has_capital = settings.get("units", {}), "capital" in settings
+    return {
+        name: load_targets(table, prices, name, units.get(name), has_capital)
+        for name, table in tables.items()
+    }
+
+
+def refuse_impossible(settings: FollowSettings, prices: Prices) -> None:
+    """Refuse a run in which nothing, or some asset, could ever be traded."""
+    rows = len(prices.index)
+    if "covariance" not in settings and rows <= settings["warmup"]:
+        raise InputError(
+            f"too little history: there are {rows} rows, and the first {settings['warmup']} only measure risk. "
+            "Give more rows, a shorter warmup, or a covariance"
+        )
+    if "lot" not in settings or prices.points:
+        return
+    cheapest = np.fmin.reduce(prices.values) * settings.array("lot") * settings.array("multiplier", 1.0)
+    for name, limit in LIMITS.items():
+        if (
+            name in settings
+            and limit.unit == Unit.MONEY
+            and limit.shape not in (Shape.VOLATILITY, Shape.NET, Shape.GROUP)
+        ):
+            levels = settings.array(name)
+            levels = np.where(levels < 0, -levels * settings.get("capital", 0.0), levels)
+            for j in np.flatnonzero((cheapest > levels) & (levels > 0)):
+                raise InputError(f"one lot of {prices.assets[j]} is never worth as little as {name}")

@@ -1,0 +1,166 @@
+"""What changes from row to row of a manager's job: the capital, weights into shares, dated limits and costs.
+
+A desk with none of these has no mandate, and its loop is compiled without this file.
+"""
+
+import math
+from typing import NamedTuple
+
+from regretless.algorithms.market import Market
+from regretless.algorithms.sizing import Sizing, open_row, scale_to_target
+from regretless.algorithms.vectors import copy
+from regretless.core.compiled import jitable
+from regretless.core.state import Flags, Floats, Ints
+from regretless.jobs.follow.accounts import BORROW, Accounts
+from regretless.jobs.follow.options import COSTS
+from regretless.limits.enforcement import UNMEASURED
+from regretless.limits.levels import Levels, set_limits
+from regretless.limits.norms import Limits, variance
+from regretless.limits.options import LIMITS
+
+# A term is a number for each asset that a dated table may change. These are the rows of `Levels.values`.
+TERMS = (*COSTS, *LIMITS, "volume", "fill_prices")
+VOLUME, FILL_PRICE = TERMS.index("volume"), TERMS.index("fill_prices")
+VOLUME_ROWS = 20
+UNITS = ("shares", "value", "weights")
+SHARES, VALUE, WEIGHTS = range(3)
+STATED, IN_FORCE, LAST_POSITIVE = range(3)  # Of `Mandate.capital`.
+
+
+class Mandate(NamedTuple):
+    compound: bool
+    moves: bool  # Some limit must be worked out on each row.
+    fills_apart: bool  # There are fill prices.
+    per_tick: float  # What turns a rate of borrowing into one for a tick of the clock.
+    capital: Floats  # Zeros, if there is none.
+    ruined_at: Ints  # For each strategy and book: the row on which its equity ran out, or −1.
+    units: Ints  # This and the next have a row for each strategy.
+    waiting: Floats  # Weights and values that wait for the asset's first price.
+    dated: Ints  # The term that each table after the strategies' gives.
+    levels: Levels
+    volumes: Floats  # A ring of the last rows. It has none unless a limit needs them.
+    closes: Floats  # This and the next keep the market's own while orders fill.
+    priced: Flags
+    sizing: Sizing
+    most_scale: (
+        Floats  # For each strategy and book, the most that sizing may multiply it by. 0: it is not sized.
+    )
+    scale: Floats  # What it did on this row.
+
+
+@jitable(inline=False)
+def read_terms(mandate: Mandate, accounts: Accounts, tables: Floats) -> None:
+    """Take in a row of the dated terms. NaN carries one on, but for a fill price."""
+    values = mandate.levels.values
+    for i in range(len(mandate.dated)):
+        term = mandate.dated[i]
+        for j in range(tables.shape[1]):
+            if term == FILL_PRICE or not math.isnan(tables[i, j]):
+                values[term, j] = tables[i, j]
+            if term < len(accounts.rates) and not math.isnan(values[term, j]):
+                accounts.rates[term, j] = values[term, j] * (mandate.per_tick if term == BORROW else 1.0)
+
+
+@jitable(inline=False)
+def before_fills(mandate: Mandate, market: Market) -> None:
+    """Put the market at the fill prices. An asset with none has no price."""
+    copy(market.price, mandate.closes)
+    for j in range(len(market.price)):
+        price, mandate.priced[j] = mandate.levels.values[FILL_PRICE, j], market.tradable[j]
+        market.tradable[j] &= not math.isnan(price)
+        if market.tradable[j]:
+            market.price[j] = price
+
+
+@jitable(inline=False)
+def after_fills(mandate: Mandate, market: Market, accounts: Accounts, slot: int) -> None:
+    """Mark what was filled to the row's prices, and put the market back at them."""
+    for holder in range(len(accounts.pnl)):
+        gain = 0.0
+        for j in range(len(market.price)):
+            gain += accounts.pending[slot, holder, j] * (mandate.closes[j] - market.price[j])
+        accounts.pnl[holder] += gain
+        accounts.owed[holder] -= gain
+    for j in range(len(market.price)):
+        market.price[j], market.tradable[j] = mandate.closes[j], mandate.priced[j]
+
+
+@jitable(inline=False)
+def restate(
+    mandate: Mandate, market: Market, limits: Limits, pnl: Floats, row: int, time: int, targets: Floats
+) -> None:
+    """Bring the capital and the limits up to date, and turn this row's targets into shares."""
+    capital, book = mandate.capital, len(mandate.units)
+    for holder in range(book, len(mandate.ruined_at)):
+        if (
+            capital[LAST_POSITIVE] > 0
+            and capital[STATED] + pnl[holder] <= 0
+            and mandate.ruined_at[holder] < 0
+        ):
+            mandate.ruined_at[holder] = row
+    capital[IN_FORCE] = capital[STATED]
+    if mandate.compound and mandate.ruined_at[book] < 0:
+        capital[IN_FORCE] += pnl[book]
+    elif mandate.compound:  # The strategies were sized on the same capital.
+        capital[IN_FORCE] = 0.0
+        for holder in range(book):
+            mandate.ruined_at[holder] = mandate.ruined_at[book]
+    if capital[IN_FORCE] > 0:  # After ruin the last limits stand, so that the book can still be sold.
+        capital[LAST_POSITIVE] = capital[IN_FORCE]
+    if mandate.moves:
+        _average_volume(mandate, row)
+        set_limits(mandate.levels, capital[LAST_POSITIVE], limits)
+        _halt(mandate, limits)
+    if mandate.sizing.target_vol:
+        open_row(mandate.sizing, market, time, capital[IN_FORCE])
+    for i in range(book):
+        if mandate.units[i] != SHARES:
+            # Sizing undoes any factor, and a capital that moves would only blur its average.
+            weighs = mandate.units[i] == WEIGHTS and not mandate.sizing.target_vol
+            _to_shares(market, capital[IN_FORCE] if weighs else 1.0, mandate.waiting[i], targets[i])
+
+
+@jitable
+def _average_volume(mandate: Mandate, row: int) -> None:
+    volumes, levels = mandate.volumes, mandate.levels
+    for j in range(volumes.shape[1] if len(volumes) else 0):
+        volumes[row % len(volumes), j] = levels.values[VOLUME, j]
+        total = count = 0.0
+        for t in range(len(volumes)):
+            if not math.isnan(volumes[t, j]):
+                total, count = total + volumes[t, j], count + 1
+        levels.volume[j] = total / count if count else math.nan
+
+
+@jitable
+def _halt(mandate: Mandate, limits: Limits) -> None:
+    """An asset does not trade until every dated limit and cost of it is known."""
+    for j in range(len(limits.free)):
+        halted = mandate.levels.halted[j]
+        for term in mandate.dated:
+            halted |= term < VOLUME and math.isnan(mandate.levels.values[term, j])
+        if halted:
+            limits.free[j] = limits.all_free[0] = False
+
+
+@jitable
+def _to_shares(market: Market, money: float, waiting: Floats, target: Floats) -> None:
+    for j in range(len(target)):
+        amount = waiting[j] if math.isnan(target[j]) else target[j]
+        if market.listed[j]:
+            target[j], waiting[j] = money * amount / market.price[j], math.nan
+        else:
+            target[j], waiting[j] = math.nan, amount
+
+
+@jitable(inline=False)
+def size(mandate: Mandate, market: Market, limits: Limits, holder: int, target: Floats) -> float:
+    """Scale a target to the volatility target, and return its variance."""
+    for j in range(len(target)):
+        target[j] = target[j] if limits.open[j] else 0.0
+    risk = variance(limits.covariance, target)
+    scale = min(scale_to_target(mandate.sizing, market, holder, target, risk), mandate.most_scale[holder])
+    for j in range(len(target)):
+        target[j] *= scale
+    mandate.scale[holder] = scale
+    return risk * scale**2 if risk > 0 else UNMEASURED

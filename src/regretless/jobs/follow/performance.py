@@ -1,0 +1,69 @@
+"""What an investment committee asks of a run: returns, statistics and attribution."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.core.state import Floats
+from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.run import FollowRun
+from regretless.output import statistics
+
+
+class Performance(NamedTuple):
+    """Some holders' results, a column for each."""
+
+    pnl: Floats  # Cumulative.
+    traded: Floats  # The value bought and sold, in all. NaN for points.
+    capital: Floats | None  # In force at the start, and at the end of each row.
+    compound: bool
+
+    @classmethod
+    def of(cls, run: FollowRun, record: Record) -> "Performance":
+        """Return that of a run's book, then of each strategy."""
+        settings, strategies = run.settings, len(run.sources)
+        traded = np.roll(run.desk.accounts.traded[: strategies + 1], 1) * (np.nan if settings.points else 1)
+        capital, compound = None, settings.get("compound", False)
+        if "capital" in settings:
+            start = (
+                record.capital[0] - record.pnl[0, 0] * compound if record.capital[0] else settings["capital"]
+            )
+            capital = np.append(start, record.capital)
+        return cls(record.pnl, traded, capital, compound)
+
+    def book(self) -> "Performance":
+        return self._replace(pnl=self.pnl[:, :1].copy(), traded=self.traded[:1])
+
+    def returns(self) -> Floats:
+        """Return each row's P&L: over the capital in force on the row before, if there is a capital."""
+        gains = np.diff(self.pnl, axis=0, prepend=0.0)
+        if self.capital is None:
+            return gains
+        before = self.capital[:-1, None]
+        return np.divide(gains, before, where=before > 0, out=np.zeros_like(gains))
+
+    def statistics(self, warmup: int, year: float | None) -> dict[str, Floats]:
+        """Return figures over the rows after the warm-up. The yearly ones are NaN with no length of a year."""
+        returns, unknown = self.returns()[warmup:], 1.0 if year else np.nan
+        capital = 1.0 if self.capital is None else self.capital[min(warmup, len(self.pnl)) :].mean()
+        return {
+            "pnl": self.pnl[-1],
+            "growth": statistics.growth(returns, year, self.compound) * unknown,
+            "volatility": statistics.volatility(returns, year) * unknown,
+            "sharpe": statistics.sharpe(returns, year) * unknown,
+            "drawdown": statistics.drawdown(returns, self.compound),
+            "turnover": self.traded / (capital or np.nan) * (year or np.nan) / max(1, len(returns)),
+        }
+
+
+def attribute(record: Record, delay: int) -> Floats:
+    """Return the book's cumulative P&L in parts: from each strategy, from tracking them, and from costs.
+
+    A strategy's part is its P&L before costs, times the weight that the book gave it when that position was ordered.
+    """
+    lag, gains = 1 + delay, np.diff(record.pnl[:, 1:] + record.costs[:, 1:], axis=0, prepend=0.0)
+    held = record.weights * (1 + record.scale[:, None])
+    gains[lag:] *= held[: max(0, len(held) - lag)]
+    gains[:lag] *= record.weights[0]  # Any holdings are every strategy's alike.
+    parts, costs = gains.cumsum(axis=0), record.costs[:, 0]
+    return np.column_stack([parts, record.pnl[:, 0] + costs - parts.sum(axis=1), 0.0 - costs])
