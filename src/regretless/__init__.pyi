@@ -10,6 +10,7 @@ from .algorithms.losses import Loss as Loss
 from .algorithms.portfolios.anticor import Anticor as Anticor
 from .algorithms.portfolios.anticor import AnticorMixture as AnticorMixture
 from .algorithms.portfolios.bah import BuyAndHold as BuyAndHold
+from .algorithms.portfolios.base import Portfolio as Portfolio
 from .algorithms.portfolios.best_so_far import BestSoFar as BestSoFar
 from .algorithms.portfolios.bnn import BNN as BNN
 from .algorithms.portfolios.corn import CORN as CORN
@@ -69,6 +70,8 @@ from .data.sample import sample_prices as sample_prices
 from .jobs.allocate.api import allocate as allocate
 from .jobs.allocate.api import compare as compare
 from .jobs.allocate.learner import AllocateLearner as AllocateLearner
+from .jobs.allocate.result import AllocateResult as AllocateResult
+from .jobs.allocate.result import Comparison as Comparison
 from .jobs.book import Book as Book
 from .jobs.follow.api import follow as follow
 from .jobs.follow.learner import FollowLearner as FollowLearner

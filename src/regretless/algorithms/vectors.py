@@ -7,6 +7,7 @@ from regretless.core.memory import require_memory
 from regretless.core.state import Floats
 
 HUGE = 1e100  # Ratios of prices stop here, so that their squares and sums stay finite.
+RUIN = 1e-100  # Stands for a relative of 0, so that no algorithm divides by it. The ledger books 0.
 
 
 def ring(rows: int, columns: int, fill: float) -> Floats:

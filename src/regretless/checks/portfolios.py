@@ -80,10 +80,10 @@ def _check_pieces(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> No
     for start, stop in itertools.pairwise([0, 1, 2, 3, 19, 60, 61, 127, ROWS]):
         run = AllocateRun(AllocateSettings(algo, fee, cash), prices.columns, Patience(DELIST_AFTER))
         run.state = copy.deepcopy(state or run.state)
-        track, state = run.feed(prices.to_numpy()[start:stop], np.arange(start, stop)), run.state
+        record, state = run.feed(prices.to_numpy()[start:stop], np.arange(start, stop)), run.state
         fault = f"rows {start} to {stop - 1}, fed as a piece, differ from the batch"
-        _close(track.weights, batch.weights[start:stop], 1e-12, fault)
-        _close(track.log_wealth, batch.log_wealth[start:stop], 1e-12, fault)
+        _close(record.weights, batch.weights[start:stop], 1e-12, fault)
+        _close(record.log_wealth, batch.log_wealth[start:stop], 1e-12, fault)
 
 
 def _check_bound(algo: Any, prices: pd.DataFrame) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless.algorithms.portfolios import Track
+from regretless.algorithms.portfolios import Record
 from regretless.core.state import Floats
 from regretless.data import Prices, Reading
 from regretless.jobs.allocate.run import AllocateRun
@@ -43,16 +43,16 @@ def plan_follow(
 
 def plan_allocate(
     path: str | Path, prices: Prices, reading: Reading, name: str, run: AllocateRun
-) -> Callable[[Track], None]:
+) -> Callable[[Record], None]:
     """Do the same for a portfolio algorithm."""
     refuse_taken(Path(path))
     settings = Settings.of("allocate", describe_allocate(name, run), prices, reading)
 
-    def save(track: Track) -> None:
-        before = track.weights[-2] if len(track.weights) > 1 else np.zeros(len(run.assets))
+    def save(record: Record) -> None:
+        before = record.weights[-2] if len(record.weights) > 1 else np.zeros(len(run.assets))
         values = before * growth(run.state.market.previous, run.state.market.price)
-        orders = rebalancing(values, idle_share(before), track.weights[-1])
-        _save(Path(path), settings, prices, run, track._asdict(), orders, {})
+        orders = rebalancing(values, idle_share(before), record.weights[-1])
+        _save(Path(path), settings, prices, run, record._asdict(), orders, {})
 
     return save
 

@@ -2,13 +2,33 @@
 
 from typing import Any
 
-from regretless.algorithms.portfolios.base import Block, Planner, Portfolio, Row, Setting, Track, learn
+from regretless.algorithms.portfolios.base import (
+    Block,
+    Future,
+    Planner,
+    Portfolio,
+    Record,
+    Row,
+    Universe,
+    learn,
+)
 from regretless.algorithms.portfolios.custom import Custom
 from regretless.core.specs import Family
 
 PORTFOLIOS = Family("portfolio algorithm", Portfolio, __name__)
 
-__all__ = ["PORTFOLIOS", "Block", "Planner", "Portfolio", "Row", "Setting", "Track", "as_portfolio", "learn"]
+__all__ = [
+    "PORTFOLIOS",
+    "Block",
+    "Future",
+    "Planner",
+    "Portfolio",
+    "Record",
+    "Row",
+    "Universe",
+    "as_portfolio",
+    "learn",
+]
 
 
 def as_portfolio(algo: Any) -> Portfolio:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.portfolios.mix import Mixing
 from regretless.algorithms.vectors import ring
 from regretless.core.compiled import jitable
@@ -47,10 +47,10 @@ class Anticor(Portfolio):
     def __post_init__(self) -> None:
         whole("anticor: window", self.window, 2)
 
-    def start(self, setting: Setting) -> AnticorState:
-        window, assets = int(self.window), setting.assets
+    def start(self, universe: Universe) -> AnticorState:
+        window, assets = int(self.window), universe.assets
         windows = (ring(rows, assets, 0.0) for rows in (2 * window, window, window))
-        return AnticorState(setting.even(), *windows, *(np.zeros(assets) for _ in range(4)))
+        return AnticorState(universe.even(), *windows, *(np.zeros(assets) for _ in range(4)))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from regretless.algorithms.portfolios.base import Row, Setting, learn
+from regretless.algorithms.portfolios.base import Row, Universe, learn
 from regretless.algorithms.portfolios.crp import Weighted
 from regretless.algorithms.vectors import copy
 from regretless.core.state import Floats
@@ -20,8 +20,8 @@ class BuyAndHold(Weighted):
     name = "bah"
     guarantee = "with even weights, within ln m of the best of m stocks in log wealth"
 
-    def start(self, setting: Setting) -> HoldState:
-        return HoldState(self.stand_in(setting))
+    def start(self, universe: Universe) -> HoldState:
+        return HoldState(self.stand_in(universe))
 
 
 @learn.register(HoldState)

@@ -10,24 +10,43 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from regretless.algorithms.margin import Margin
 from regretless.core.compiled import generic
 from regretless.core.specs import Spec
 from regretless.core.state import Flags, Floats, Ints
 
 
-class Setting(NamedTuple):
-    """What is known before the first row."""
+class Future(NamedTuple):
+    """Every row after the first, for hindsight alone."""
+
+    relatives: Floats  # Of the plain assets.
+    rates: Floats  # Of interest. Empty without margin.
+
+
+class Universe(NamedTuple):
+    """What is known before the first row. On margin, its assets are the copies."""
 
     assets: int  # Cash, where there is any, is the last.
     risky: int  # How many are not cash. Only these cost a fee to trade.
     fee: float
     seed: int
     by_asset: Callable[[Any, str], Floats]  # Lines up a parameter's value by label, given its name too.
-    future: Floats | None = None  # Every row's relatives, for hindsight alone.
+    future: Future | None = None
     states: int = 1  # How many values the side information takes.
+    margin: Margin | None = None
 
     def even(self) -> Floats:
         return np.full(self.assets, 1 / self.assets)
+
+    def reserve(self) -> Floats:
+        """Return where money waits: in cash, or else evenly in the plain assets."""
+        if self.risky < self.assets:
+            return (np.arange(self.assets) == self.risky).astype(float)
+        return (
+            self.margin.spread(np.full(self.margin.risky, 1 / self.margin.risky))
+            if self.margin
+            else self.even()
+        )
 
     def fees(self) -> Floats:
         return np.where(np.arange(self.assets) < self.risky, self.fee, 0.0)
@@ -47,20 +66,20 @@ class Row(NamedTuple):
 class Portfolio(Spec):
     """An algorithm's state has `weights`, which it asks to hold: at the start, and after each `learn`."""
 
-    hindsight: ClassVar[bool] = False  # It reads `Setting.future`, so its profits cannot be had.
+    hindsight: ClassVar[bool] = False  # It reads `Universe.future`, so its profits cannot be had.
     remembers: ClassVar[bool] = False  # It reads `past`.
     takes_side: ClassVar[bool] = False  # It reads `Block.side`.
 
-    def start(self, setting: Setting) -> Any:
+    def start(self, universe: Universe) -> Any:
         raise NotImplementedError
 
     def enlarge(self, state: Any, rows: int) -> Any:
         """Return the state with room for `rows` rows in all. Called, as needed, if it `remembers`."""
         return state
 
-    def stand_in(self, setting: Setting) -> Floats:
+    def stand_in(self, universe: Universe) -> Floats:
         """Return the proportions in which weight that is asked for unlisted assets goes to the others."""
-        return setting.even()
+        return universe.even()
 
     def bound(self, relatives: Floats) -> float | None:
         """Return the proved bound on regret against the best CRP, with no fees and no missing prices."""
@@ -77,7 +96,7 @@ def learn(state: Any, row: Row) -> None:
     raise NotImplementedError
 
 
-class Track(NamedTuple):
+class Record(NamedTuple):
     """An account over some rows, after each row's trade."""
 
     weights: Floats
@@ -91,7 +110,7 @@ class Block(NamedTuple):
     seen: int  # How many rows of relatives came before.
     relatives: Floats
     past: Floats  # All the relatives so far, these last. Empty unless the algorithm `remembers`.
-    members: Sequence[Track]  # How each member did on these rows, in an account of its own.
+    members: Sequence[Record]  # How each member did on these rows, in an account of its own.
     side: Ints | None = None  # Side information: the state, from 0 up, on each row of prices so far.
 
 

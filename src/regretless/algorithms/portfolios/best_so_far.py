@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.vectors import normalise, ring
 from regretless.core.errors import whole
 from regretless.core.state import Floats
@@ -32,9 +32,9 @@ class BestSoFar(Portfolio):
         if self.window is not None:
             whole("best-so-far: window", self.window, 1)
 
-    def start(self, setting: Setting) -> BestSoFarState:
-        recent = ring(int(self.window or 0), setting.assets, 0.0)
-        return BestSoFarState(setting.even(), np.zeros(setting.assets), recent)
+    def start(self, universe: Universe) -> BestSoFarState:
+        recent = ring(int(self.window or 0), universe.assets, 0.0)
+        return BestSoFarState(universe.even(), np.zeros(universe.assets), recent)
 
 
 @learn.register(BestSoFarState)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.patterns import Patterns, back_matches, enlarged, measure, no_patterns
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.core.compiled import jitable
 from regretless.core.errors import positive, whole
 from regretless.core.state import Floats
@@ -39,9 +39,9 @@ class BNN(Portfolio):
         if positive("bnn: neighbours", self.neighbours) > 1:
             whole("bnn: neighbours", self.neighbours, 1, 1e9)
 
-    def start(self, setting: Setting) -> BNNState:
-        patterns = no_patterns(int(self.window), setting.assets)
-        return BNNState(setting.even(), patterns, np.zeros(0), float(self.neighbours))
+    def start(self, universe: Universe) -> BNNState:
+        patterns = no_patterns(int(self.window), universe.assets)
+        return BNNState(universe.even(), patterns, np.zeros(0), float(self.neighbours))
 
     def enlarge(self, state: BNNState, rows: int) -> BNNState:
         return state._replace(patterns=enlarged(state.patterns, rows), heap=np.zeros(rows))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.patterns import Patterns, back_matches, enlarged, measure, no_patterns
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.core.errors import number, whole
 from regretless.core.state import Floats
 
@@ -39,9 +39,9 @@ class CORN(Portfolio):
         whole("corn: window", self.window, 1, 1e6)
         number("corn: rho", self.rho, -1, 1)
 
-    def start(self, setting: Setting) -> CORNState:
-        patterns = no_patterns(int(self.window), setting.assets)
-        return CORNState(setting.even(), patterns, np.zeros(0), np.zeros(0), float(self.rho))
+    def start(self, universe: Universe) -> CORNState:
+        patterns = no_patterns(int(self.window), universe.assets)
+        return CORNState(universe.even(), patterns, np.zeros(0), np.zeros(0), float(self.rho))
 
     def enlarge(self, state: CORNState, rows: int) -> CORNState:
         means, lengths = (np.pad(known, (0, rows - len(known))) for known in (state.means, state.lengths))

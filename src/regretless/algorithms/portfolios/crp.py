@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
 
@@ -35,13 +35,13 @@ class Weighted(Portfolio):
             parts = [str(weight) for weight in np.ravel(self.weights)]
         return f"{self.name}:weights={'+'.join(parts)}"
 
-    def stand_in(self, setting: Setting) -> Floats:
+    def stand_in(self, universe: Universe) -> Floats:
         if self.weights is None:
-            return setting.even()
+            return universe.even()
         given = (
             re.sub(r"(?<=[\d.])\s*\+", ",", self.weights) if isinstance(self.weights, str) else self.weights
         )
-        weights = setting.by_asset(given, f"{self.name}: weights")
+        weights = universe.by_asset(given, f"{self.name}: weights")
         if weights.min() < 0:
             raise InputError(f"{self.name}: weights cannot be negative, as {weights.min():g} is")
         # Loose enough for thirds written as 0.333.
@@ -60,5 +60,5 @@ class CRP(Weighted):
     name = "crp"
     source = "Kelly (1956); Cover (1991)"
 
-    def start(self, setting: Setting) -> ConstantState:
-        return ConstantState(self.stand_in(setting))
+    def start(self, universe: Universe) -> ConstantState:
+        return ConstantState(self.stand_in(universe))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
 
@@ -31,8 +31,8 @@ class Custom(Portfolio):
     def __str__(self) -> str:
         return str(getattr(self.choose, "__name__", type(self.choose).__name__))
 
-    def start(self, setting: Setting) -> CustomState:
-        return CustomState(setting.even(), self.choose, setting.by_asset)
+    def start(self, universe: Universe) -> CustomState:
+        return CustomState(universe.even(), self.choose, universe.by_asset)
 
 
 @learn.register(CustomState)

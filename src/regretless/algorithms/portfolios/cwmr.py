@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import move
 from regretless.algorithms.vectors import HUGE, dot, normalise
 from regretless.core.errors import number
@@ -41,9 +41,9 @@ class CWMR(Portfolio):
         number("cwmr: phi", self.phi, 0, 1e6)
         number("cwmr: eps", self.eps, -1e6, 1e6)
 
-    def start(self, setting: Setting) -> CWMRState:
-        direction = np.zeros(setting.assets)
-        return CWMRState(setting.even(), setting.even(), direction, float(self.phi), float(self.eps))
+    def start(self, universe: Universe) -> CWMRState:
+        direction = np.zeros(universe.assets)
+        return CWMRState(universe.even(), universe.even(), direction, float(self.phi), float(self.eps))
 
 
 @learn.register(CWMRState, reorder=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.vectors import capped, dot, normalise
 from regretless.core.errors import positive
 from regretless.core.state import Floats
@@ -33,8 +33,8 @@ class EG(Portfolio):
     def __post_init__(self) -> None:
         positive("eg: eta", self.eta)
 
-    def start(self, setting: Setting) -> EGState:
-        return EGState(setting.even(), np.zeros(setting.assets), float(self.eta))
+    def start(self, universe: Universe) -> EGState:
+        return EGState(universe.even(), np.zeros(universe.assets), float(self.eta))
 
     def bound(self, relatives: Floats) -> float | None:
         with np.errstate(over="ignore"):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.log_optimal import Solver, maximise_growth, solver, stays_best
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.core.errors import whole
 from regretless.core.state import Floats, Ints
 
@@ -36,10 +36,10 @@ class FTL(Portfolio):
         if self.window is not None:
             whole(f"{self.name}: window", self.window, 1, 1e9)
 
-    def start(self, setting: Setting) -> LeaderState:
-        weights, leader, reserve = (setting.even() for _ in range(3))
+    def start(self, universe: Universe) -> LeaderState:
+        weights, leader, reserve = (universe.even() for _ in range(3))
         window = int(self.window or 0)
-        return LeaderState(weights, leader, np.arange(0), solver(setting.assets), window, reserve, 1.0, 0)
+        return LeaderState(weights, leader, np.arange(0), solver(universe.assets), window, reserve, 1.0, 0)
 
     def enlarge(self, state: LeaderState, rows: int) -> LeaderState:
         return state._replace(rows=np.arange(min(rows, state.window or rows)))

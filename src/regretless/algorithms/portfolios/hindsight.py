@@ -1,13 +1,17 @@
 """The benchmarks that see the whole market beforehand: the best stock, and the best CRP."""
 
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless.algorithms.fees import net_growth
 from regretless.algorithms.log_optimal import log_optimal
-from regretless.algorithms.portfolios.base import Block, Planner, Setting
+from regretless.algorithms.margin import Margin, margin_growth
+from regretless.algorithms.portfolios.base import Block, Future, Planner, Universe
 from regretless.core.state import Floats
 
 
@@ -32,9 +36,8 @@ class BestStock(Benchmark):
 
     name = "best-stock"
 
-    def start(self, setting: Setting) -> BenchmarkState:
-        assert setting.future is not None
-        return BenchmarkState(best_stock(setting.future, setting.fees()), np.nan)
+    def start(self, universe: Universe) -> BenchmarkState:
+        return BenchmarkState(best_stock(*_problem(universe)), np.nan)
 
 
 @dataclass(frozen=True)
@@ -44,43 +47,66 @@ class BestCRP(Benchmark):
     name = "bcrp"
     source = "Cover (1991)"
 
-    def start(self, setting: Setting) -> BenchmarkState:
-        assert setting.future is not None
-        return BenchmarkState(*best_crp(setting.future, setting.fees()))
+    def start(self, universe: Universe) -> BenchmarkState:
+        return BenchmarkState(*best_crp(*_problem(universe)))
 
     def findings(self, state: BenchmarkState) -> dict[str, Any]:
         return {"gap": state.gap}
 
 
-def best_stock(relatives: Floats, fees: Floats) -> Floats:
-    weights = np.zeros(len(fees))
-    weights[np.argmax(np.log(relatives).sum(axis=0) - np.log1p(fees))] = 1
-    return weights
+def _problem(universe: Universe) -> tuple[Future, Floats, Margin | None]:
+    assert universe.future is not None
+    return universe.future, universe.fees(), universe.margin
 
 
-def best_crp(relatives: Floats, fees: Floats) -> tuple[Floats, float]:
+def best_stock(future: Future, fees: Floats, margin: Margin | None = None) -> Floats:
+    """Return the weights that hold one asset, or on margin one copy."""
+    if margin:
+        columns = itertools.product(margin.sizes, future.relatives.T[: margin.risky])
+        grown = [margin_growth(x[:, None], future.rates, np.array([size]), fees[0])[0] for size, x in columns]
+        log_wealth = np.array(grown + [0.0] * margin.cash)
+    else:
+        log_wealth = np.log(future.relatives).sum(axis=0) - np.log1p(fees)
+    return (np.arange(len(log_wealth)) == np.argmax(log_wealth)).astype(float)
+
+
+def best_crp(future: Future, fees: Floats, margin: Margin | None = None) -> tuple[Floats, float]:
     """Return the best constant weights, and their optimality gap.
 
     Fees make the problem non-concave. The answer is then the better of two local optima, reached from the
-    best weights without fees and from the best stock, and it has no gap.
+    best weights without fees and from the best stock, and it has no gap. The same search serves on margin,
+    wherever the account does not earn just what its copies do.
     """
-    if not len(relatives):
-        return best_stock(relatives, fees), 0.0
+    if not len(future.relatives):
+        return best_stock(future, fees, margin), 0.0
+    relatives = margin.relatives(*future) if margin else future.relatives
     weights, gap = log_optimal(relatives)
-    if not fees.any():
+    if not fees.any() and (not margin or margin.is_exact(relatives)):
         return weights, gap
-    climbs = [_climb(relatives, start, fees) for start in (weights, best_stock(relatives, fees))]
+    growth = partial(_on_margin, future, margin, fees[0]) if margin else partial(_after_fees, relatives, fees)
+    climbs = [_climb(growth, start) for start in (weights, best_stock(future, fees, margin))]
     return max(climbs, key=lambda climb: climb[1])[0], np.nan
 
 
-def _climb(relatives: Floats, start: Floats, fees: Floats) -> tuple[Floats, float]:
+def _after_fees(relatives: Floats, fees: Floats, weights: Floats) -> tuple[float, Floats]:
+    slope = np.zeros(len(weights))
+    return net_growth(relatives, weights, fees, slope), slope
+
+
+def _on_margin(future: Future, margin: Margin, fee: float, weights: Floats) -> tuple[float, Floats]:
+    total, slope = margin_growth(future.relatives[:, : margin.risky], future.rates, margin.net(weights), fee)
+    slope = np.append(np.outer(margin.sizes, slope), [0.0] * margin.cash)
+    return total, slope - slope @ weights
+
+
+def _climb(growth: Callable[[Floats], tuple[float, Floats]], start: Floats) -> tuple[Floats, float]:
     from scipy.optimize import minimize
 
     def loss(amounts: Floats) -> tuple[float, Floats]:
-        total, slope = amounts.sum(), np.zeros(len(amounts))
-        if total == 0:
-            return np.inf, slope
-        return -net_growth(relatives, amounts / total, fees, slope), -slope / total
+        if (total := amounts.sum()) == 0:
+            return np.inf, np.zeros(len(amounts))
+        height, slope = growth(amounts / total)
+        return -height, -slope / total
 
     options = {"ftol": 1e-14, "gtol": 1e-9, "maxfun": 300}
     found = minimize(

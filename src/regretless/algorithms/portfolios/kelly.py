@@ -6,9 +6,7 @@ Kelly on estimated returns overbets, so the default is a half, after a warm-up.
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from regretless.algorithms.portfolios.base import Setting
+from regretless.algorithms.portfolios.base import Universe
 from regretless.algorithms.portfolios.ftl import FTL, LeaderState
 from regretless.core.errors import number, whole
 
@@ -29,8 +27,7 @@ class Kelly(FTL):
         number("kelly: fraction", self.fraction, 0, 1)
         whole("kelly: warmup", self.warmup, 0, 1e9)
 
-    def start(self, setting: Setting) -> LeaderState:
-        cash = np.arange(setting.assets) >= setting.risky
-        reserve = cash.astype(float) if cash.any() else setting.even()
-        state = super().start(setting)._replace(weights=reserve.copy(), reserve=reserve)
+    def start(self, universe: Universe) -> LeaderState:
+        reserve = universe.reserve()
+        state = super().start(universe)._replace(weights=reserve.copy(), reserve=reserve)
         return state._replace(fraction=float(self.fraction), warmup=int(self.warmup))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless.algorithms import portfolios
-from regretless.algorithms.portfolios.base import Block, Planner, Portfolio, Setting
+from regretless.algorithms.portfolios.base import Block, Planner, Portfolio, Universe
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
 
@@ -32,21 +32,21 @@ class Mixing(Planner):
 
     guarantee = "within ln k of the best of its k members in log wealth"
 
-    def start(self, setting: Setting) -> MixState:
-        first = [member.start(setting).weights for member in self.members()]
+    def start(self, universe: Universe) -> MixState:
+        first = [member.start(universe).weights for member in self.members()]
         return MixState(np.mean(first, axis=0), np.full(len(first), 1 / len(first)))
 
-    def stand_in(self, setting: Setting) -> Floats:
-        return np.mean([member.stand_in(setting) for member in self.members()], axis=0)
+    def stand_in(self, universe: Universe) -> Floats:
+        return np.mean([member.stand_in(universe) for member in self.members()], axis=0)
 
     def plan(self, state: MixState, block: Block) -> tuple[MixState, Floats]:
         # Members that are all ruined count alike.
-        log_wealth = np.maximum([track.log_wealth for track in block.members], -1e300)
+        log_wealth = np.maximum([record.log_wealth for record in block.members], -1e300)
         wealth = np.exp(log_wealth - log_wealth.max(axis=0))
         shares = wealth / sum(wealth)
         weights = np.zeros(block.relatives.shape)
-        for share, track in zip(shares, block.members, strict=True):
-            weights += share[:, None] * track.weights
+        for share, record in zip(shares, block.members, strict=True):
+            weights += share[:, None] * record.weights
         return MixState(weights[-1].copy(), shares[:, -1].copy()), weights
 
     def bound(self, relatives: Floats) -> float | None:

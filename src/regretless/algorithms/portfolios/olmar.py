@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import chase, slide
 from regretless.algorithms.vectors import copy, ring
 from regretless.core.errors import number, whole
@@ -37,9 +37,9 @@ class OLMAR(Portfolio):
         whole("olmar: window", self.window, 2)
         number("olmar: eps", self.eps, 0, 1e6)
 
-    def start(self, setting: Setting) -> OLMARState:
-        prices = ring(int(self.window), setting.assets, 1.0)
-        return OLMARState(setting.even(), prices, np.zeros(setting.assets), float(self.eps))
+    def start(self, universe: Universe) -> OLMARState:
+        prices = ring(int(self.window), universe.assets, 1.0)
+        return OLMARState(universe.even(), prices, np.zeros(universe.assets), float(self.eps))
 
 
 @learn.register(OLMARState)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import chase
 from regretless.algorithms.vectors import capped
 from regretless.core.errors import number
@@ -34,9 +34,9 @@ class OLMAR2(Portfolio):
         number("olmar2: alpha", self.alpha, 0, 1)
         number("olmar2: eps", self.eps, 0, 1e6)
 
-    def start(self, setting: Setting) -> OLMAR2State:
-        average, forecast = np.ones(setting.assets), np.zeros(setting.assets)
-        return OLMAR2State(setting.even(), average, forecast, float(self.alpha), float(self.eps))
+    def start(self, universe: Universe) -> OLMAR2State:
+        average, forecast = np.ones(universe.assets), np.zeros(universe.assets)
+        return OLMAR2State(universe.even(), average, forecast, float(self.alpha), float(self.eps))
 
 
 @learn.register(OLMAR2State)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.simplex import Face, face, minimise_quadratic
 from regretless.algorithms.vectors import dot
 from regretless.core.errors import number
@@ -48,13 +48,13 @@ class ONS(Portfolio):
         number("ons: beta", self.beta, 1e-9)
         number("ons: eta", self.eta, 0, 1)
 
-    def start(self, setting: Setting) -> ONSState:
-        assets = setting.assets
+    def start(self, universe: Universe) -> ONSState:
+        assets = universe.assets
         scratch = face(assets)
         pull, gradient, slope = (np.zeros(assets) for _ in range(3))
         rate, eta = self.delta * (1 + 1 / self.beta), float(self.eta)
         return ONSState(
-            setting.even(), setting.even(), np.eye(assets), pull, gradient, slope, scratch, rate, eta
+            universe.even(), universe.even(), np.eye(assets), pull, gradient, slope, scratch, rate, eta
         )
 
     def bound(self, relatives: Floats) -> float | None:

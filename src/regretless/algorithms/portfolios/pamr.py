@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import centre, move
 from regretless.algorithms.vectors import dot, ring
 from regretless.core.errors import number, positive, whole
@@ -42,11 +42,11 @@ class PAMR(Portfolio):
         whole(f"{self.name}: variant", self.variant, 0, 2)
         positive(f"{self.name}: c", self.c)
 
-    def start(self, setting: Setting) -> PAMRState:
+    def start(self, universe: Universe) -> PAMRState:
         return PAMRState(
-            setting.even(),
-            ring(1, setting.assets, 0.0),
-            np.zeros(setting.assets),
+            universe.even(),
+            ring(1, universe.assets, 0.0),
+            np.zeros(universe.assets),
             float(self.eps),
             longest=float(self.c) if self.variant == 1 else math.inf,
             softness=0.5 / self.c if self.variant == 2 else 0.0,

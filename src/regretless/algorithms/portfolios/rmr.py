@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import chase, slide
 from regretless.algorithms.vectors import HUGE, capped, normalise, ring
 from regretless.core.compiled import jitable
@@ -45,16 +45,16 @@ class RMR(Portfolio):
         whole("rmr: window", self.window, 2)
         number("rmr: eps", self.eps, 0, 1e6)
 
-    def start(self, setting: Setting) -> RMRState:
+    def start(self, universe: Universe) -> RMRState:
         window = int(self.window)
         return RMRState(
-            weights=setting.even(),
-            prices=ring(window, setting.assets, 1.0),
-            levels=setting.even(),
+            weights=universe.even(),
+            prices=ring(window, universe.assets, 1.0),
+            levels=universe.even(),
             squares=ring(window, window, 0.0),
             blend=np.zeros(window),
             scratch=np.zeros(window),
-            forecast=np.zeros(setting.assets),
+            forecast=np.zeros(universe.assets),
             eps=float(self.eps),
         )
 

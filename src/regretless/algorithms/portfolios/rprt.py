@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import centre, move, slide
 from regretless.algorithms.vectors import capped, dot, ring
 from regretless.core.errors import number, positive, whole
@@ -42,11 +42,11 @@ class RPRT(Portfolio):
         number("rprt: eps", self.eps, 0, 1e6)
         positive("rprt: theta", self.theta)
 
-    def start(self, setting: Setting) -> RPRTState:
-        prices = ring(int(self.window), setting.assets, 1.0)
-        average, forecast, direction = (np.zeros(setting.assets) for _ in range(3))
+    def start(self, universe: Universe) -> RPRTState:
+        prices = ring(int(self.window), universe.assets, 1.0)
+        average, forecast, direction = (np.zeros(universe.assets) for _ in range(3))
         return RPRTState(
-            setting.even(), prices, average, forecast, direction, float(self.theta), float(self.eps)
+            universe.even(), prices, average, forecast, direction, float(self.theta), float(self.eps)
         )
 
 

@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.vectors import dot
 from regretless.core.state import Floats
 
@@ -26,8 +26,8 @@ class SoftBayes(Portfolio):
     guarantee = "regret ≤ 2√(2(T+1)·m·ln m) + (m/2 + ln m)·ln(T+1) + ln m"
     source = "Orseau, Lattimore and Legg (2017)"
 
-    def start(self, setting: Setting) -> SoftBayesState:
-        return SoftBayesState(setting.even(), math.sqrt(math.log(setting.assets) / (2 * setting.assets)))
+    def start(self, universe: Universe) -> SoftBayesState:
+        return SoftBayesState(universe.even(), math.sqrt(math.log(universe.assets) / (2 * universe.assets)))
 
     def bound(self, relatives: Floats) -> float:
         periods, assets = relatives.shape

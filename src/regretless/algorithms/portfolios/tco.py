@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Setting, learn
+from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.reversion import centre, move, slide
 from regretless.algorithms.vectors import capped, dot, ring
 from regretless.core.errors import number, whole
@@ -46,14 +46,14 @@ class TCO(Portfolio):
         if self.penalty is not None:
             number("tco: penalty", self.penalty, 0)
 
-    def start(self, setting: Setting) -> TCOState:
+    def start(self, universe: Universe) -> TCOState:
         return TCOState(
-            setting.even(),
-            ring(int(self.window), setting.assets, 1.0),
-            np.zeros(setting.assets),
+            universe.even(),
+            ring(int(self.window), universe.assets, 1.0),
+            np.zeros(universe.assets),
             int(self.variant),
             float(self.eta),
-            float(10 * setting.fee if self.penalty is None else self.penalty),
+            float(10 * universe.fee if self.penalty is None else self.penalty),
         )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from regretless.algorithms.portfolios.base import Setting
+from regretless.algorithms.portfolios.base import Universe
 from regretless.algorithms.portfolios.pamr import PAMR, PAMRState
 from regretless.algorithms.vectors import ring
 from regretless.core.errors import whole
@@ -21,5 +21,5 @@ class WMAMR(PAMR):
         super().__post_init__()
         whole("wmamr: window", self.window, 1)
 
-    def start(self, setting: Setting) -> PAMRState:
-        return super().start(setting)._replace(recent=ring(int(self.window), setting.assets, 0.0))
+    def start(self, universe: Universe) -> PAMRState:
+        return super().start(universe)._replace(recent=ring(int(self.window), universe.assets, 0.0))

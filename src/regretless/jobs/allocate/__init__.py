@@ -1,1 +1,1 @@
-"""`allocate`: a capital invested by a portfolio algorithm."""
+"""`allocate`: a capital shared among assets by a portfolio algorithm."""

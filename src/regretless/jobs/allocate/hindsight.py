@@ -1,45 +1,70 @@
 """What can be known of a whole market once it is over. Each figure is worked out when first asked for."""
 
 import math
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
+from regretless.algorithms.margin import Margin
 from regretless.algorithms.market import open_market
+from regretless.algorithms.portfolios import Future, Record
 from regretless.algorithms.portfolios.bah import BuyAndHold
 from regretless.algorithms.portfolios.hindsight import best_crp
 from regretless.core.state import Floats, Ints
 from regretless.data import Prices
-from regretless.jobs.allocate.kernel import replay
-from regretless.jobs.allocate.ledger import open_ledger
-from regretless.jobs.allocate.relatives import Moves, reveal
-from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, with_cash
+from regretless.jobs.allocate.kernel import new_record, replay
+from regretless.jobs.allocate.margin_ledger import open_margin_ledger, trade_on_margin
+from regretless.jobs.allocate.relatives import Moves, interest, on_margin, reveal
+from regretless.jobs.allocate.run import AllocateRun
+from regretless.jobs.allocate.settings import AllocateSettings, with_cash
 
 HIGHEST_FEE = 0.5
 
 
+@dataclass(eq=False, repr=False)
 class Hindsight:
-    """The benchmarks of one market. They pay the same fee as the algorithms."""
+    """The benchmarks of one market. They pay the algorithms' fee, and the best CRP may use their margin."""
 
-    def __init__(self, prices: Prices, fee: float, cash: bool) -> None:
-        self.prices, self.fee, self.cash = prices, fee, cash
-        self.assets = with_cash(prices.assets, cash)
-        self._best: dict[int, float] = {}
+    prices: Prices
+    fee: float
+    cash: bool
+    margin: Margin | None = None
+    disturbed: bool = False  # The account did not always hold what its algorithm asked for.
+    _best: dict[int, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, prices: Prices, settings: AllocateSettings, disturbed: bool = False) -> "Hindsight":
+        return cls(prices, settings.fee, settings.cash, settings.margin(len(prices.assets)), disturbed)
+
+    @cached_property
+    def assets(self) -> pd.Index:
+        return with_cash(self.prices.assets, self.cash)
 
     @cached_property
     def moves(self) -> Moves:
-        return reveal(
-            open_market(len(self.assets), self.prices.patience), self.prices.values, self.prices.clock
-        )
+        market = open_market(len(self.assets), self.prices.patience)
+        return reveal(market, self.prices.values, self.prices.clock)
+
+    @cached_property
+    def seen(self) -> Moves:
+        """The market as algorithms see it: on margin, that of the copies."""
+        return on_margin(self.moves, self.margin, self._rates) if self.margin else self.moves
 
     @property
     def relatives(self) -> Floats:
-        return self.moves.relatives[1:]
+        return self.seen.relatives[1:]
+
+    @cached_property
+    def ideal(self) -> bool:
+        """Say whether the market is that of the theorems: no fees, every price there, and no copy wiped out."""
+        plain = self.fee == 0 and not self.disturbed and bool(self.moves.regular.all())
+        return plain and (not self.margin or self.margin.is_exact(self.relatives))
 
     @property
-    def ideal(self) -> bool:
-        """Say whether the market is that of the theorems: no fees, and every price there."""
-        return self.fee == 0 and bool(self.moves.regular.all())
+    def best(self) -> float:
+        return self.best_log_wealth(len(self.prices.index))
 
     def best_log_wealth(self, rows: int, side: Ints | None = None) -> float:
         """Return the log wealth of the best CRP for the first `rows` rows, or of one for each state."""
@@ -49,40 +74,54 @@ class Hindsight:
             self._best[rows] = self._best_by_state(rows, np.zeros(rows, np.int64))
         return self._best[rows]
 
-    def _best_by_state(self, rows: int, states: Ints) -> float:
-        fees = np.where(np.arange(len(self.assets)) < len(self.prices.assets), self.fee, 0.0)
-        relatives = self.relatives[: rows - 1]
-        best = [best_crp(relatives[states[:-1] == state], fees)[0] for state in range(states.max() + 1)]
-        return self._earned(np.array(best)[states], self.fee, rows)
-
-    @property
-    def best(self) -> float:
-        return self.best_log_wealth(len(self.prices.index))
-
     def crp_log_wealth(self, weights: Floats) -> float:
-        return self._earned(weights[None], self.fee)
+        return float(self._plainly(weights[None], self.fee).log_wealth[-1])
+
+    @cached_property
+    def baseline(self) -> Record:
+        """Buy and hold, in even weights and without margin."""
+        run = AllocateRun.on(self.prices, AllocateSettings(BuyAndHold(), self.fee, self.cash))
+        return run.feed(self.prices.values, self.prices.clock)
 
     def break_even_fee(self, weights: Floats) -> float | None:
-        """Return the fee at which these weights earn no more than buy and hold, or None if none does that."""
+        """Return the fee at which these weights earn no more than the baseline, or None if none does that."""
         from scipy.optimize import brentq
 
+        earn = self._on_margin if self.margin else self._plainly
+        highest = HIGHEST_FEE / (self.margin.leverage if self.margin else 1)
+
         def edge(fee: float) -> float:
-            return self._earned(weights, fee) - self._earned(self._held, fee)
+            ours, held = earn(weights, fee), self._plainly(self.baseline.weights, fee)
+            return max(float(ours.log_wealth[-1]) - float(held.log_wealth[-1]), -1e6)  # Ruin has no log.
 
         if not (free := edge(0.0)) > 1e-9:
             return 0.0
-        if math.isinf(free) or edge(HIGHEST_FEE) > 0:
+        if math.isinf(free) or edge(highest) > 0:
             return None
-        return float(brentq(edge, 0.0, HIGHEST_FEE, xtol=1e-12, rtol=1e-6))
+        return float(brentq(edge, 0.0, highest, xtol=1e-12, rtol=1e-6))
 
     @cached_property
-    def _held(self) -> Floats:
-        run = AllocateRun(
-            AllocateSettings(BuyAndHold(), cash=self.cash), self.prices.assets, self.prices.patience
-        )
-        return run.feed(self.prices.values, self.prices.clock).weights
+    def _rates(self) -> Floats:
+        return interest(self.margin.rate if self.margin else 0.0, self.prices.clock, None, self.prices.dated)
 
-    def _earned(self, weights: Floats, fee: float, rows: int | None = None) -> float:
-        even = np.full(len(self.assets), 1 / len(self.assets))
-        moves = Moves._make(part[:rows] for part in self.moves)
-        return float(replay(weights, moves, open_ledger(fee, len(self.prices.assets), even)).log_wealth[-1])
+    def _best_by_state(self, rows: int, states: Ints) -> float:
+        count = self.seen.relatives.shape[1]
+        fees = np.where(np.arange(count) < count - self.cash, self.fee, 0.0)
+        whole = self.moves.relatives[1:rows], self._rates[1:rows]
+        parts = [states[:-1] == state for state in range(states.max() + 1)] if states.any() else [slice(None)]
+        best = [best_crp(Future(*(each[part] for each in whole)), fees, self.margin)[0] for part in parts]
+        weights = np.array(best)[states if states.any() else [0]]
+        record = replay(weights, self.seen.before(rows), self.fee, count - self.cash)
+        if self.margin:
+            record = self._on_margin(self.margin.net(record.weights), self.fee)
+        return float(record.log_wealth[-1])
+
+    def _plainly(self, weights: Floats, fee: float) -> Record:
+        return replay(weights, self.moves, fee, len(self.prices.assets))
+
+    def _on_margin(self, exposures: Floats, fee: float) -> Record:
+        assert self.margin
+        rows, ledger = len(exposures), open_margin_ledger(self.margin, fee)
+        record = new_record(rows, len(self.assets))
+        trade_on_margin(ledger, self.moves.before(rows), self._rates[:rows], exposures, record)
+        return record

@@ -1,10 +1,12 @@
-"""The loop of sequential investment: the prices move, the algorithm learns, the account trades."""
+"""The loop of `allocate`: the prices move, the algorithm learns, the account trades."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios import Block, Planner, Portfolio, Row, Setting, Track, learn
+from regretless.algorithms.pace import Pace
+from regretless.algorithms.portfolios import Block, Planner, Portfolio, Record, Row, Universe, learn
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import kernel
 from regretless.core.state import Floats, Ints, compiled_for
@@ -19,10 +21,19 @@ from regretless.jobs.allocate.ledger import (
 from regretless.jobs.allocate.relatives import Moves
 
 
-class Investor(NamedTuple):
+class Account(NamedTuple):
     algorithm: Any
     ledger: Ledger
-    members: tuple[Any, ...]  # An investor for each of a planner's members.
+    members: tuple[Any, ...]  # An account for each of a planner's members.
+
+
+class Rows(NamedTuple):
+    """A block of rows, as every account of a run is shown it."""
+
+    first: int  # Its first row's number. Row 0 has prices but no relatives.
+    moves: Moves
+    past: Floats
+    side: Ints | None
 
 
 class PlanState(NamedTuple):
@@ -47,69 +58,73 @@ def lineage(portfolio: Portfolio) -> list[Portfolio]:
     return [portfolio, *(each for member in members(portfolio) for each in lineage(member))]
 
 
-def open_investor(portfolio: Portfolio, setting: Setting) -> Investor:
-    return Investor(
-        portfolio.start(setting if portfolio.hindsight else setting._replace(future=None)),
-        open_ledger(setting.fee, setting.risky, portfolio.stand_in(setting)),
-        tuple(open_investor(member, setting) for member in members(portfolio)),
+def uses_hindsight(portfolio: Portfolio) -> bool:
+    return any(each.hindsight for each in lineage(portfolio))
+
+
+def open_account(portfolio: Portfolio, universe: Universe) -> Account:
+    return Account(
+        portfolio.start(universe if portfolio.hindsight else universe._replace(future=None)),
+        open_ledger(universe.fee, universe.risky, portfolio.stand_in(universe)),
+        tuple(open_account(member, universe) for member in members(portfolio)),
     )
 
 
-def enlarge(portfolio: Portfolio, investor: Investor, rows: int) -> Investor:
-    return Investor(
-        portfolio.enlarge(investor.algorithm, rows),
-        investor.ledger,
-        tuple(enlarge(*pair, rows) for pair in zip(members(portfolio), investor.members, strict=True)),
+def enlarge(portfolio: Portfolio, account: Account, rows: int) -> Account:
+    return Account(
+        portfolio.enlarge(account.algorithm, rows),
+        account.ledger,
+        tuple(enlarge(*pair, rows) for pair in zip(members(portfolio), account.members, strict=True)),
     )
 
 
-def new_track(rows: int, assets: int) -> Track:
-    return Track(np.empty((rows, assets)), np.empty(rows), np.empty(rows))
+def new_record(rows: int, assets: int) -> Record:
+    return Record(np.empty((rows, assets)), np.empty(rows), np.empty(rows))
 
 
-def invest(
-    portfolio: Portfolio,
-    investor: Investor,
-    first: int,
-    moves: Moves,
-    past: Floats,
-    side: Ints | None,
-    track: Track,
-) -> Investor:
-    """Run the rows from number `first` on, and fill in `track`. Row 0 has prices but no relatives."""
+def allocate_block(
+    portfolio: Portfolio, account: Account, rows: Rows, record: Record, paces: Mapping[type, Pace]
+) -> Account:
+    """Run a block, and fill in `record`. `paces` has one for each type of algorithm."""
+    first, moves, past, side = rows
     if not isinstance(portfolio, Planner):
-        compiled_for(investor.algorithm, invest_stepwise)(
-            investor.algorithm, investor.ledger, first, moves, past, track
-        )
-        return investor
+        loop = compiled_for(account.algorithm, allocate_rows)
+        for span in paces[type(portfolio)].spans(len(moves.regular)):
+            loop(account.algorithm, account.ledger, first, moves, past, record, *span)
+        return account
 
     opening = int(first == 0)
-    inner, tracks = [], []
-    for member, account in zip(members(portfolio), investor.members, strict=True):
-        own = new_track(*track.weights.shape)
-        inner.append(invest(member, account, first, moves, past, side, own))
-        tracks.append(Track(*(column[opening:] for column in own)))
-    block = Block(first + opening - 1, moves.relatives[opening:], past, tracks, side)
-    state, plan = investor.algorithm, block.relatives
+    inner, records = [], []
+    for member, own in zip(members(portfolio), account.members, strict=True):
+        filled = new_record(*record.weights.shape)
+        inner.append(allocate_block(member, own, rows, filled, paces))
+        records.append(Record(*(column[opening:] for column in filled)))
+    block = Block(first + opening - 1, moves.relatives[opening:], past, records, side)
+    state, plan = account.algorithm, block.relatives
     weights = np.array(state.weights)
     if len(block.relatives):
         state, plan = portfolio.plan(state, block)
-    invest_stepwise(
-        PlanState(weights, np.ascontiguousarray(plan), block.seen), investor.ledger, first, moves, past, track
-    )
-    return Investor(state, investor.ledger, tuple(inner))
+    planned = PlanState(weights, np.ascontiguousarray(plan), block.seen)
+    allocate_rows(planned, account.ledger, first, moves, past, record, 0, len(moves.regular))
+    return Account(state, account.ledger, tuple(inner))
 
 
-def replay(weights: Floats, moves: Moves, ledger: Ledger) -> Track:
+def replay(weights: Floats, moves: Moves, fee: float, risky: int) -> Record:
     """Return what asking for these weights earns in a new account. Their last row holds on."""
-    track = new_track(*moves.relatives.shape)
-    invest_stepwise(PlanState(weights[0].copy(), weights, -1), ledger, 0, moves, moves.relatives[:0], track)
-    return track
+    rows, assets = moves.relatives.shape
+    record, ledger = new_record(rows, assets), open_ledger(fee, risky, np.full(assets, 1 / assets))
+    allocate_rows(
+        PlanState(weights[0].copy(), weights, -1), ledger, 0, moves, moves.relatives[:0], record, 0, rows
+    )
+    return record
 
 
 @kernel
-def invest_stepwise(state: Any, ledger: Ledger, first: int, moves: Moves, past: Floats, track: Track) -> None:
-    for t in range(len(moves.regular)):
+def allocate_rows(
+    state: Any, ledger: Ledger, first: int, moves: Moves, past: Floats, record: Record, start: int, stop: int
+) -> None:
+    """Run some of a block's rows. Where the block is cut changes no result."""
+    for t in range(max(start, 0), stop):
         number = first + t
         relatives = moves.relatives[t]
         usual = t > 0 and moves.regular[t - 1] and moves.regular[t]
@@ -120,8 +135,8 @@ def invest_stepwise(state: Any, ledger: Ledger, first: int, moves: Moves, past: 
         if number > 0:
             learn(state, Row(number, relatives, ledger.holdings, moves.tradable[t], past[:number]))
         if usual:
-            track.traded[t] = trade(ledger, state.weights)
+            record.traded[t] = trade(ledger, state.weights)
         else:
-            track.traded[t] = trade_with_gaps(ledger, state.weights, moves.tradable[t], moves.listed[t])
-        track.log_wealth[t] = ledger.log_wealth[0]
-        copy(ledger.weights, track.weights[t])
+            record.traded[t] = trade_with_gaps(ledger, state.weights, moves.tradable[t], moves.listed[t])
+        record.log_wealth[t] = ledger.log_wealth[0]
+        copy(ledger.weights, record.weights[t])

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.fees import after_fees
+from regretless.algorithms.vectors import RUIN
 from regretless.core.compiled import kernel
 from regretless.core.state import Flags, Floats, cell
-from regretless.jobs.allocate.relatives import RUIN
+
+ROUNDING = 1e-13  # Less idle money than this is none, and must not outlive a bankruptcy.
 
 
 class Ledger(NamedTuple):
@@ -70,7 +72,7 @@ def drift_with_gaps(ledger: Ledger, relatives: Floats, listed: Flags) -> None:
         if not listed[i]:
             weights[i] = 0.0
         invested += weights[i]
-    if idle > 1e-13:  # Less is rounding, and must not outlive a bankruptcy.
+    if idle > ROUNDING:
         growth += idle
     ledger.log_wealth[0] += math.log(growth) if growth > 0 else -math.inf
     for i in range(len(weights)):

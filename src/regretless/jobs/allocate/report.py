@@ -3,13 +3,16 @@
 import math
 from collections.abc import Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regretless.jobs.allocate.figures import Figures, notes, warnings
+from regretless.jobs.allocate.hindsight import Hindsight
 from regretless.output import drawing
 from regretless.output.axes import axis, label, times
+from regretless.output.bootstrap import Interval
 from regretless.output.drawing import INK, Figure
 from regretless.output.report import (
     NO_PROMISE,
@@ -18,19 +21,18 @@ from regretless.output.report import (
     Table,
     amount,
     count,
-    gaps,
     listed,
     percent,
     span,
     weights_chart,
 )
 
-if TYPE_CHECKING:
-    from regretless.jobs.allocate.result import AllocateResult
-
-Runs = Mapping[str, "AllocateResult"]
+Runs = Mapping[str, Figures]
 
 _NO_BOUND = "No bound on regret is proved with fees or missing prices, so none is shown."
+_NO_BOUND_ON_MARGIN = (
+    "No bound on regret is proved if a copy is wiped out or interest is netted, so none is shown."
+)
 _MOST_WEIGHT_CHARTS = 8
 _LARGEST_LOG = 600  # Of a wealth that a logarithmic axis can still show.
 
@@ -43,7 +45,7 @@ def allocate_report(runs: Runs) -> Report:
     shown = drawing.colours(runs, [-ranked.index(name) if name != top else 1 for name in runs])
     marked = {name: f"{name} (hindsight)" if run.hindsight else name for name, run in runs.items()}
 
-    fee = f"a fee of {market.fee * 1e4:g} bp" if market.fee else "no fees"
+    fee = _terms(market)
     charts = {
         "wealth": Chart("Wealth", f"From a capital of 1, with {fee}.", partial(_wealth, runs, shown, marked)),
         "drawdown": Chart(
@@ -56,7 +58,7 @@ def allocate_report(runs: Runs) -> Report:
             partial(_regret, runs, shown, marked),
         ),
     }
-    if len(market.assets) == 2:
+    if len(market.assets) == 2 and not market.margin:
         charts["crp"] = Chart(
             "Every constant rebalanced portfolio",
             "Cover's curve: the final wealth of each fixed mix of the pair. Its peak is hindsight.",
@@ -66,29 +68,63 @@ def allocate_report(runs: Runs) -> Report:
         key = "weights" if len(runs) == 1 else f"weights-{name}"
         charts[key] = weights_chart(f"Weights of {marked[name]}", runs[name].weights)
 
-    missing = gaps(summaries[top]["missing"])
-    peeking = [name for name, run in runs.items() if run.hindsight]
+    names = {name: marked[name] for name in ranked}
+    rough = bool(market.fee or summaries[top]["missing"]["prices"])
+    unproved = [_NO_BOUND] if rough else [_NO_BOUND_ON_MARGIN] if market.margin and not market.ideal else []
     return Report(
-        title=f"Allocation over {count(len(market.assets), 'asset')} with {fee}: {span(market.prices.index)}",
-        verdict=_verdict(runs[top], summaries[top], marked[top], len(runs) - len(peeking)),
-        warnings=[f"Hindsight: {listed(peeking)} used later prices, and cannot be traded."]
-        if peeking
-        else [],
+        title=f"Portfolio of {count(len(market.assets), 'asset')} with {fee}: {span(market.prices.index)}",
+        verdict=_verdict(
+            runs[top], summaries[top], marked[top], sum(not run.hindsight for run in runs.values())
+        ),
+        warnings=warnings(runs),
         headlines=_headlines(runs[top], summaries[top]),
-        tables=[_comparison(runs, summaries, {name: marked[name] for name in ranked})],
+        tables=[_comparison(runs, summaries, names), *_luck(runs, names)],
         charts=charts,
-        notes=[*missing, *[_NO_BOUND] * bool(market.fee or missing), *market.prices.notes, NO_PROMISE],
+        notes=[*notes(market), *unproved, NO_PROMISE],
     )
 
 
-def _verdict(run: "AllocateResult", summary: Mapping[str, Any], name: str, rivals: int) -> str:
+def _terms(market: Hindsight) -> str:
+    terms = [f"a fee of {market.fee * 1e4:g} bp" if market.fee else "no fees"]
+    if margin := market.margin:
+        terms += [f"leverage up to {margin.leverage:g} at {percent(margin.rate)}"] * (margin.leverage > 1)
+        terms += ["short sales"] * margin.short
+    return listed(terms)
+
+
+def _verdict(run: Figures, summary: Mapping[str, Any], name: str, rivals: int) -> str:
     lead = f"{name} did best of the {rivals} that use no hindsight. It" if rivals > 1 else name
-    fee = summary["break_even_fee"]
+    fee, edge = summary["break_even_fee"], run.edge["log_growth"]
     catch = f", but a fee of {_basis_points(fee)} would undo its edge over buy and hold" if fee else ""
+    luck = ", and the difference could be luck" if edge.high > edge.low and edge.could_be_luck else ""
+    held = _grown(run.market.baseline.log_wealth[-1])
     return (
         f"{lead} turned 1 into {_grown(run.log_wealth.iloc[-1])}{catch}. "
-        f"The best constant rebalanced portfolio, chosen in hindsight, made {_grown(run.market.best)}."
+        + f"Buy and hold{' without margin' if run.market.margin else ''} made {held}{luck}. "
+        * (edge != (0, 0, 0))
+        + f"The best constant rebalanced portfolio, chosen in hindsight, made {_grown(run.market.best)}."
     )
+
+
+def _luck(runs: Runs, names: Mapping[str, str]) -> list[Table]:
+    """Return the table of edges over buy and hold, if any has an interval."""
+    edges = {
+        marked: [*edge.values()]
+        for name, marked in names.items()
+        if (edge := runs[name].edge)["log_growth"].high > edge["log_growth"].low
+    }
+    caption = (
+        "Each figure less that of buy and hold, in even weights and without margin, with its 95% interval by a "
+        "paired block bootstrap. An interval that holds 0 could be luck. Of many algorithms, the best is the "
+        "likeliest to be lucky, and the intervals do not allow for that."
+    )
+    rows = [[name, *map(_interval, intervals)] for name, intervals in edges.items()]
+    header = ["Against buy and hold", "Log growth", "Sharpe"]
+    return [Table("Is the difference luck?", header, rows, caption)] if rows else []
+
+
+def _interval(interval: Interval) -> str:
+    return "–" if math.isnan(interval.low) else "{:+.3g} ({:+.3g} to {:+.3g})".format(*interval)
 
 
 def _basis_points(fee: float | None) -> str:
@@ -103,7 +139,7 @@ def _grown(log_wealth: float) -> str:
     return f"{10**digits:.4g}e{power:+.0f}"
 
 
-def _headlines(run: "AllocateResult", summary: Mapping[str, Any]) -> dict[str, str]:
+def _headlines(run: Figures, summary: Mapping[str, Any]) -> dict[str, str]:
     return {
         "Wealth": _grown(run.log_wealth.iloc[-1]),
         "Growth a year" if summary["periods_per_year"] else "Growth a row": percent(summary["growth"]),

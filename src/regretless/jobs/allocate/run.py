@@ -1,86 +1,104 @@
-"""A portfolio algorithm at work on named assets."""
+"""A portfolio algorithm at work on named assets. Backtests, studies, learners and books all drive this run."""
 
-import dataclasses
+from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from regretless.algorithms.market import Market, Patience, open_market
-from regretless.algorithms.portfolios import Portfolio, Setting, Track, as_portfolio
-from regretless.core.errors import InputError, number, whole
-from regretless.core.state import Floats, Ints, cell
-from regretless.data import by_asset
-from regretless.jobs.allocate.kernel import Investor, enlarge, invest, lineage, new_track, open_investor
-from regretless.jobs.allocate.relatives import reveal
+from regretless.algorithms.margin import Margin
+from regretless.algorithms.market import Market, Patience, exhaust_patience, open_market
+from regretless.algorithms.pace import Pace, slices
+from regretless.algorithms.portfolios import Future, Planner, Record, Universe, as_portfolio
+from regretless.core.compiled import bound
+from regretless.core.errors import InputError
+from regretless.core.state import Flags, Floats, Ints, cell, compiled_for
+from regretless.data import Prices, by_asset
+from regretless.jobs.allocate.kernel import (
+    Account,
+    Rows,
+    allocate_block,
+    allocate_rows,
+    enlarge,
+    lineage,
+    new_record,
+    open_account,
+    uses_hindsight,
+)
+from regretless.jobs.allocate.ledger import ROUNDING, Ledger
+from regretless.jobs.allocate.margin_ledger import MarginLedger, open_margin_ledger, trade_on_margin
+from regretless.jobs.allocate.relatives import interest, on_margin, out_of_range, reveal, reveal_in_place
+from regretless.jobs.allocate.settings import CASH, AllocateSettings, with_cash
 
-CASH = "cash"
+__all__ = ["AllocateRun", "AllocateSettings", "uses_hindsight"]
+
 BLOCK_CELLS = 2**16  # A block's relatives stay in the processor's cache.
-BLOCK_ROWS = 2048  # Slow algorithms still report progress, and stop on Ctrl-C.
-
-
-@dataclasses.dataclass(frozen=True)
-class AllocateSettings:
-    """A run's settings. With `algo` as text they are JSON."""
-
-    algo: Any
-    fee: float = 0.0
-    cash: bool = False
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        if number("fee", self.fee, 0) >= 1:
-            raise InputError(
-                f"fee is a fraction of the value traded (0.001 is 10 bp), so below 1, not {self.fee}"
-            )
-        whole("seed", self.seed)
+BLOCK_ROWS = 2048  # Slow algorithms still report progress.
 
 
 class AllocateState(NamedTuple):
     rows: Ints
     market: Market
     past: Floats  # The first `rows` − 1 are the relatives so far, if the algorithm remembers them.
-    investor: Investor
+    account: Account  # On margin it is on paper, and holds the copies.
+    margin: tuple[MarginLedger, Ints] | None  # The real account then, and the time of its last row.
 
 
 class AllocateRun:
-    """Takes rows of prices in any pieces. All that changes is `state`, which `feed` may replace."""
+    """Takes rows of prices in any pieces. All that changes is `state`, which may be stored and put back."""
 
     def __init__(
         self,
         settings: AllocateSettings,
         assets: Any,
         patience: Patience,
-        future: Floats | None = None,
+        future: Any = None,
+        *,
+        dated: bool = False,
         states: int = 1,
     ) -> None:
-        """`future` is every row of relatives, without which hindsight is refused.
+        """Without the `future`, hindsight is refused. `states` is how many values side information takes.
 
-        `states` is how many values the side information takes.
+        `dated` says that the clock is in nanoseconds, so that interest is for a year and not for a row.
         """
-        self.settings = settings
+        self.settings, self.dated, self.risky = settings, dated, len(assets)
         self.portfolio = as_portfolio(settings.algo)
         self.assets = with_cash(assets, settings.cash)
+        self.margin = margin = settings.margin(self.risky)
         self.remembers = any(each.remembers for each in lineage(self.portfolio))
         if future is None and uses_hindsight(self.portfolio):
             raise InputError(f"{self.portfolio} uses hindsight, so it cannot take rows as they come")
-        count = len(self.assets)
-        self.setting = Setting(
-            count,
-            len(assets),
-            float(settings.fee),
-            int(settings.seed),
-            lambda value, name: by_asset(value, self.assets, name, default=0.0),
-            future,
-            states,
-        )
+        if isinstance(future, np.ndarray):
+            future = Future(future, np.empty(0))
+        risky = self.risky * (len(margin.sizes) if margin else 1)
+        count, lined_up = risky + settings.cash, partial(_line_up, self.assets, margin)
+        universe = Universe(count, risky, settings.fee, settings.seed, lined_up, future, states, margin)
         self.state = AllocateState(
             cell(0),
-            open_market(count, patience),
+            open_market(len(self.assets), patience),
             np.empty((0, count)),
-            open_investor(self.portfolio, self.setting),
+            open_account(self.portfolio, universe),
+            (open_margin_ledger(margin, settings.fee), cell(0)) if margin else None,
         )
+        self._paces: dict[type, Pace] = defaultdict(Pace)
+        self._one_row: _OneRow | None = None
+
+    @classmethod
+    def on(cls, prices: Prices, settings: AllocateSettings, states: int = 1) -> "AllocateRun":
+        """Open a run for a table's assets and kind of time. Hindsight sees that table. No row is fed yet."""
+        if prices.points:
+            raise InputError(
+                'allocate needs prices or returns. With kind="points" or kind="pnl" an asset has no value, '
+                "so wealth cannot be shared among them; use follow"
+            )
+        future = None
+        if len(prices.index) and uses_hindsight(as_portfolio(settings.algo)):
+            market = open_market(len(prices.assets) + settings.cash, prices.patience)
+            rates = interest(settings.rate, prices.clock, None, prices.dated)
+            future = Future(reveal(market, prices.values, prices.clock).relatives[1:], rates[1:])
+        return cls(settings, prices.assets, prices.patience, future, dated=prices.dated, states=states)
 
     def feed(
         self,
@@ -88,55 +106,167 @@ class AllocateRun:
         clock: Ints,
         side: Ints | None = None,
         progress: Callable[[int], None] | None = None,
-    ) -> Track:
+    ) -> Record:
         """Take in new rows, and return the account after each.
 
         `side` has the state of every row since the first. `progress` is told how many new rows are done.
         """
-        track = new_track(len(prices), len(self.assets))
-        size = max(1, min(BLOCK_ROWS, BLOCK_CELLS // len(self.assets)))
-        self._make_room(int(self.state.rows[0]) + len(prices) - 1)
-        for start in range(0, len(prices), size):
-            part = slice(start, start + size)
-            rows, market, past, investor = self.state
-            first = int(rows[0])
-            moves = reveal(market, prices[part], clock[part])
-            rows[0] += len(moves.regular)
-            known = past[: rows[0] - 1]
-            if self.remembers:
-                known[max(first - 1, 0) :] = moves.relatives[int(first == 0) :]
-            filled = Track(track.weights[part], track.log_wealth[part], track.traded[part])
-            investor = invest(self.portfolio, investor, first, moves, known, side, filled)
-            self.state = AllocateState(rows, market, past, investor)
-            if not filled.log_wealth[-1] < np.inf:
-                row = first + int(np.argmin(filled.log_wealth < np.inf))
-                raise InputError(f"{self.portfolio}: the move into row {row} is past the range of a float")
+        record = new_record(len(prices), len(self.assets))
+        self._make_room(self.rows + len(prices) - 1)
+        for part in slices(len(prices), max(1, min(BLOCK_ROWS, BLOCK_CELLS // self.state.past.shape[1]))):
+            self._feed_block(prices[part], clock[part], side, Record._make(each[part] for each in record))
             if progress:
-                progress(start + len(moves.regular))
-        return track
+                progress(min(part.stop, len(prices)))
+        return record
+
+    def step(self, prices: Floats, time: int) -> Floats:
+        """Take in one row, and return the weights to hold. Prices that are refused change nothing."""
+        # A planner works in blocks, and one that remembers outgrows its arrays.
+        if self.remembers or self.margin or isinstance(self.portfolio, Planner):
+            return self.feed(prices[None], np.array([time])).weights[0]
+        if self._one_row is None or self._one_row.state is not self.state:
+            self._one_row = _OneRow(self.state)
+        return self._one_row(prices, time)
+
+    def rebase(self, asset: int, factor: float) -> None:
+        """Multiply an asset's last price, as a split or a dividend does, without any gain or loss."""
+        self.state.market.price[asset] *= factor
+        self.state.market.previous[asset] *= factor
+
+    def retire(self, asset: int) -> None:
+        """Have the next row that does not price an asset settle it."""
+        exhaust_patience(self.state.market, asset)
+
+    def hold(self, values: Any, prices: Floats) -> float:
+        """Replace the weights by those that the next row's `prices` turn into `values`. Return their sum.
+
+        `values` is money by `holdable`, in any form that `by_asset` takes.
+        """
+        values = by_asset(values, self.holdable, "holdings", np.nan)
+        if self.margin and np.isnan(values[self.holdable.get_loc(CASH)]):
+            raise InputError(f"holdings: on margin, give {CASH} too, which is negative if it is borrowed")
+        values = np.nan_to_num(values)
+        for j in np.flatnonzero(values[: self.risky if self.margin else None]):
+            if values[j] < 0 and not self.settings.short:
+                raise InputError(f"holdings: {self.assets[j]} is negative, and this portfolio is never short")
+            if not self.listed[j]:
+                raise InputError(f"holdings: {self.assets[j]} is held, but is unlisted")
+        earlier, moved = values.copy(), np.flatnonzero(prices > 0)
+        earlier[moved] *= self.state.market.price[moved] / prices[moved]
+        if self.margin and min(values.sum(), earlier.sum()) <= 0:
+            raise InputError("holdings: the debts leave no wealth to allocate")
+        self.resume(earlier[: len(self.assets)] / (earlier.sum() or 1.0), self.log_wealth)
+        return float(values.sum())
+
+    def resume(self, weights: Floats, log_wealth: float) -> None:
+        """Take over a real account, as after a replay of its history. What was learnt stays."""
+        self._ledger.weights[:], self._ledger.log_wealth[0] = weights, log_wealth
+        if self.margin:
+            self.state.account.ledger.weights[:] = self.margin.spread(weights)
+
+    @property
+    def rows(self) -> int:
+        return int(self.state.rows[0])
+
+    @property
+    def weights(self) -> Floats:
+        """What is held after the last row's trade. On margin, net exposures."""
+        return self._ledger.weights.copy()
+
+    @property
+    def idle(self) -> float:
+        """The share of wealth in none of `assets`. It is negative if money is borrowed."""
+        return idle if abs(idle := 1 - float(self._ledger.weights.sum())) > ROUNDING else 0.0
+
+    @property
+    def log_wealth(self) -> float:
+        return float(self._ledger.log_wealth[0])
+
+    @property
+    def prices(self) -> Floats:
+        """Each asset's last known price, or 0 before its first."""
+        return self.state.market.price.copy()
+
+    @property
+    def previous_prices(self) -> Floats:
+        return self.state.market.previous.copy()
+
+    @property
+    def listed(self) -> Flags:
+        return self.state.market.listed.copy()
+
+    @property
+    def holdable(self) -> pd.Index:
+        """The labels of `hold`'s values: the assets, and on margin always cash too."""
+        return with_cash(self.assets, bool(self.margin) and not self.settings.cash)
 
     def findings(self) -> dict[str, Any]:
-        return self.portfolio.findings(self.state.investor.algorithm)
+        return self.portfolio.findings(self.state.account.algorithm)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_one_row": None}  # A copy binds its own buffers.
+
+    @property
+    def _ledger(self) -> Ledger | MarginLedger:
+        return self.state.margin[0] if self.state.margin else self.state.account.ledger
+
+    def _feed_block(self, prices: Floats, clock: Ints, side: Ints | None, record: Record) -> None:
+        state, first = self.state, self.rows
+        moves = seen = reveal(state.market, prices, clock, first)
+        own = record
+        if self.margin and state.margin:
+            ledger, last = state.margin
+            rates, last[0] = (
+                interest(self.margin.rate, clock, last[0] if first else None, self.dated),
+                clock[-1],
+            )
+            seen, own = on_margin(moves, self.margin, rates), new_record(len(prices), state.past.shape[1])
+        state.rows[0] += len(prices)
+        past = state.past[: self.rows - 1]
+        if self.remembers:
+            past[max(first - 1, 0) :] = seen.relatives[int(first == 0) :]
+        account = allocate_block(
+            self.portfolio, state.account, Rows(first, seen, past, side), own, self._paces
+        )
+        self.state = state._replace(account=account)
+        if self.margin:
+            trade_on_margin(ledger, moves, rates, self.margin.net(own.weights), record)
+        if not own.log_wealth[-1] < np.inf:
+            raise out_of_range(first + int(np.argmin(own.log_wealth < np.inf)))
 
     def _make_room(self, rows: int) -> None:
         state = self.state
         if self.remembers and rows > len(state.past):
-            past = np.zeros((max(rows, 2 * len(state.past)), len(self.assets)))
+            past = np.zeros((max(rows, 2 * len(state.past)), state.past.shape[1]))
             past[: len(state.past)] = state.past
-            self.state = state._replace(
-                past=past, investor=enlarge(self.portfolio, state.investor, len(past))
-            )
+            self.state = state._replace(past=past, account=enlarge(self.portfolio, state.account, len(past)))
 
 
-def uses_hindsight(portfolio: Portfolio) -> bool:
-    return any(each.hindsight for each in lineage(portfolio))
+class _OneRow:
+    """The batch's kernels, bound to a state and to buffers of one row, which spares most of a call's cost."""
+
+    def __init__(self, state: AllocateState) -> None:
+        self.state, count, (algorithm, ledger, _) = state, len(state.market.price), state.account
+        self.clock, self.record = np.zeros(1, np.int64), new_record(1, count)
+        moves = reveal(open_market(count, Patience(0)), np.ones((1, count)), self.clock)
+        self.row, self.reveal = moves.relatives[0], bound(reveal_in_place, state.market, self.clock, moves)
+        self.rest = moves, state.past, self.record, 0, 1
+        loop = bound(compiled_for(algorithm, allocate_rows), algorithm, ledger, 0, *self.rest).func
+        self.allocate = partial(loop, algorithm, ledger)
+
+    def __call__(self, prices: Floats, time: int) -> Floats:
+        number, self.clock[0] = self.state.rows.item(), time
+        self.row[: len(prices)], self.row[len(prices) :] = prices, 1.0
+        if not self.reveal():
+            raise out_of_range(number)
+        self.allocate(number, *self.rest)
+        self.state.rows[0] = number + 1
+        if not self.record.log_wealth.item() < np.inf:
+            raise out_of_range(number)
+        return self.record.weights[0].copy()
 
 
-def with_cash(assets: Any, cash: bool) -> pd.Index:
-    if not cash:
-        return assets if isinstance(assets, pd.Index) else pd.Index(assets)
-    if CASH in assets:
-        raise InputError(
-            f"the prices already have a column named {CASH!r}: rename it, or leave out the cash option"
-        )
-    return pd.Index([*assets, CASH])
+def _line_up(assets: pd.Index, margin: Margin | None, value: Any, name: str) -> Floats:
+    """Return a user's weights in the algorithm's order. On margin they are net exposures."""
+    weights = by_asset(value, assets, name, default=0.0)
+    return margin.spread_exactly(weights, name) if margin else weights

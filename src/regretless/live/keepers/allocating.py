@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from regretless.algorithms.market import Market, exhaust_patience
-from regretless.algorithms.portfolios import Track
+from regretless.algorithms.portfolios import Record
 from regretless.core.errors import InputError
+from regretless.core.options import only
 from regretless.core.state import Flags, Floats, Ints
 from regretless.data import Prices, Targets, by_asset
 from regretless.jobs.allocate.hindsight import Hindsight
+from regretless.jobs.allocate.options import RunOptions
 from regretless.jobs.allocate.result import AllocateResult, Comparison
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
 from regretless.live.events import DIVIDEND, HOLDINGS, RETIRE_ASSET, SPLIT, Event
@@ -23,13 +25,7 @@ def describe_allocate(name: str, run: AllocateRun) -> dict[str, Any]:
     if uses_hindsight(run.portfolio):
         raise InputError(f"{name} uses hindsight, so it cannot go live")
     algo, settings = describe(run.portfolio, run.assets), run.settings
-    return {
-        "name": name,
-        "algo": algo,
-        "fee": float(settings.fee),
-        "cash": bool(settings.cash),
-        "seed": int(settings.seed),
-    }
+    return {"name": name, "algo": algo, **settings.options()}
 
 
 def rebalancing(values: Floats, idle: float, weights: Floats) -> Floats:
@@ -46,19 +42,13 @@ def idle_share(weights: Floats) -> float:
     return idle if (idle := 1 - float(weights.sum())) > 1e-13 else 0.0
 
 
-class Disturbed(Hindsight):
-    """The market of an account that did not always hold what its algorithm asked for. No bound applies."""
-
-    ideal = False
-
-
 class AllocateKeeper(Keeper):
     run: AllocateRun
 
     def __init__(self, settings: Settings) -> None:
         own, blank = settings.run, settings.blank
-        chosen = AllocateSettings(revive(own["algo"]), own["fee"], own["cash"], own["seed"])
-        self.name, self.run = own["name"], AllocateRun(chosen, blank.assets, blank.patience)
+        chosen = AllocateSettings(revive(own["algo"]), **only(RunOptions, own))
+        self.name, self.run = own["name"], AllocateRun.on(blank, chosen)
         self.open_orders()
 
     @property
@@ -67,7 +57,7 @@ class AllocateKeeper(Keeper):
 
     @property
     def weights(self) -> Floats:
-        return self.run.state.investor.ledger.weights
+        return self.run.state.account.ledger.weights
 
     def open_orders(self) -> None:
         self._values, self._idle, self._money = self.weights.copy(), idle_share(self.weights), 1.0
@@ -77,9 +67,9 @@ class AllocateKeeper(Keeper):
 
     def feed(self, first: int, prices: Floats, clock: Ints, targets: Mapping[str, Targets]) -> Series:
         before = self.market.price.copy()
-        track = self.run.feed(prices, clock)
+        record = self.run.feed(prices, clock)
         self._values *= growth(before, self.market.price)
-        return track._asdict()
+        return record._asdict()
 
     def apply(self, event: Event, prices: Floats) -> None:
         if event.kind in (DIVIDEND, SPLIT):
@@ -104,16 +94,16 @@ class AllocateKeeper(Keeper):
         return {"weights": self.by_name(self.weights)}
 
     def winding_down(self) -> Flags:
-        return np.zeros(self.run.setting.risky, np.bool_)
+        return np.zeros(self.run.risky, np.bool_)
 
     def inherit(self, old: "AllocateKeeper", journal: Series, replayed: Series) -> Series:
-        weights = np.insert(journal["weights"], old.run.setting.risky, 0.0, axis=1)
+        weights = np.insert(journal["weights"], old.run.risky, 0.0, axis=1)
         self.weights[:] = weights[-1]
-        self.run.state.investor.ledger.log_wealth[0] = journal["log_wealth"][-1]
-        return {name: journal[name] for name in Track._fields} | {"weights": weights}
+        self.run.state.account.ledger.log_wealth[0] = journal["log_wealth"][-1]
+        return {name: journal[name] for name in Record._fields} | {"weights": weights}
 
     def result(self, prices: Prices, journal: Series, events: Sequence[Event]) -> Comparison:
         run, disturbed = self.run, any(event.kind == HOLDINGS for event in events)
-        market = (Disturbed if disturbed else Hindsight)(prices, run.settings.fee, run.settings.cash)
-        track = Track(*(journal[name] for name in Track._fields))
-        return Comparison({self.name: AllocateResult(self.name, run.portfolio, track, market, run.findings)})
+        market = Hindsight.of(prices, run.settings, disturbed)
+        record = Record(*(journal[name] for name in Record._fields))
+        return Comparison({self.name: AllocateResult(self.name, run.portfolio, record, market, run.findings)})

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Block, Planner, Setting
+from regretless.algorithms.portfolios.base import Block, Planner, Universe
 from regretless.algorithms.portfolios.up.integral import MOST_NODES, Integral, error, extend, open_integral
 from regretless.core.errors import InputError, number, whole
 from regretless.core.state import Floats, Ints
@@ -45,20 +45,20 @@ class UniversalPortfolio(Planner):
             if self.prior != 1:
                 raise InputError("up: a grid weighs its points evenly, so it takes no prior")
 
-    def start(self, setting: Setting) -> UniversalState:
+    def start(self, universe: Universe) -> UniversalState:
         grid = int(self.grid) if self.grid else None
-        if setting.assets > MOST_ASSETS:
-            raise InputError(f"up takes at most {MOST_ASSETS:,} assets, not {setting.assets:,}")
-        if grid and math.comb(grid + setting.assets - 2, grid - 1) * setting.assets > 5 * MOST_NODES:
+        if universe.assets > MOST_ASSETS:
+            raise InputError(f"up takes at most {MOST_ASSETS:,} assets, not {universe.assets:,}")
+        if grid and math.comb(grid + universe.assets - 2, grid - 1) * universe.assets > 5 * MOST_NODES:
             raise InputError(
-                f"up: grid={grid} on {setting.assets} assets has too many points. "
+                f"up: grid={grid} on {universe.assets} assets has too many points. "
                 "Leave out grid, and the points are chosen for you."
             )
         integrals = tuple(
-            open_integral(float(self.prior), grid, setting.fees(), setting.seed)
-            for _ in range(setting.states)
+            open_integral(float(self.prior), grid, universe.fees(), universe.seed)
+            for _ in range(universe.states)
         )
-        return UniversalState(integrals[0].cloud.mean(), integrals)
+        return UniversalState(integrals[0].particles.mean(), integrals)
 
     def plan(self, state: UniversalState, block: Block) -> tuple[UniversalState, Floats]:
         if block.side is None:
@@ -70,7 +70,7 @@ class UniversalPortfolio(Planner):
         before, after = side[block.seen : -1], side[block.seen + 1 :]
         integrals, plan = list(state.integrals), np.empty_like(block.relatives)
         for label, integral in enumerate(state.integrals):
-            waiting, history = integral.cloud.mean(), functools.partial(_rows_of, label, side, block.past)
+            waiting, history = integral.particles.mean(), functools.partial(_rows_of, label, side, block.past)
             integrals[label], means = extend(integral, block.relatives[before == label], history)
             plan[after == label] = np.vstack([waiting, means])[np.cumsum(before == label)[after == label]]
         return state._replace(integrals=tuple(integrals)), plan

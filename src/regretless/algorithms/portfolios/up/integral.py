@@ -41,7 +41,7 @@ class Integral(NamedTuple):
     prior: float
     fees: Floats
     seed: int
-    cloud: Particles
+    particles: Particles
     orders: Ints
     law: sampling.Law
     tally: Tally
@@ -58,9 +58,9 @@ def open_integral(prior: float, grid: int | None, fees: Floats, seed: int) -> In
     else:
         law = sampling.Law(np.full(assets, prior), np.ones(assets))
         points = sampling.draw(law, prior, [seed, 0])
-    cloud = replay(*points, np.empty((0, assets)), fees)
-    tally = Tally(cell(0), cell(0.0), cell(cloud.effective()), cell(0), cell(0.0))
-    return Integral(prior, fees, seed, cloud, orders, law, tally)
+    particles = replay(*points, np.empty((0, assets)), fees)
+    tally = Tally(cell(0), cell(0.0), cell(particles.effective()), cell(0), cell(0.0))
+    return Integral(prior, fees, seed, particles, orders, law, tally)
 
 
 def extend(integral: Integral, relatives: Floats, history: Callable[[], Floats]) -> tuple[Integral, Floats]:
@@ -73,15 +73,15 @@ def extend(integral: Integral, relatives: Floats, history: Callable[[], Floats])
     while done < len(relatives):
         limit = _widest(integral)
         rows, tally.spread[0] = stretch(relatives[done:], tally.spread[0], limit)
-        advance(integral.cloud, relatives[done : done + rows], integral.fees, means[done : done + rows])
+        advance(integral.particles, relatives[done : done + rows], integral.fees, means[done : done + rows])
         done += rows
         tally.rows[0] += rows
         if tally.spread[0] >= limit:
             tally.spread[0] = 0.0
-            integral.cloud.fold()
+            integral.particles.fold()
             if better := _renewed(integral, relatives[done - 1], past):
-                tally.slip[0] += integral.cloud.log_total() - better.cloud.log_total()
-                integral, means[done - 1] = better, better.cloud.mean()
+                tally.slip[0] += integral.particles.log_total() - better.particles.log_total()
+                integral, means[done - 1] = better, better.particles.mean()
     return integral, means
 
 
@@ -91,14 +91,14 @@ def error(integral: Integral) -> float:
     Against the present points the difference is known. To it are added a margin, their own error, and
     rounding.
     """
-    cloud, own = integral.cloud, 0.0
+    particles, own = integral.particles, 0.0
     if len(integral.orders):
         # Terms fall as exp(−degree²), so those at twice the degree are below the cube. Fees put kinks in.
         rough = _roughness(integral)
         own = float(np.sum(rough if integral.fees[0] else rough**3))
     elif len(integral.law.shapes):
-        own = 3 * sampling.standard_error(integral.law, cloud.points, cloud.posterior())
-    rounding = 2e-15 * (1000 + int(integral.tally.rows[0]) + 10 * abs(cloud.log_total()))
+        own = 3 * sampling.standard_error(integral.law, particles.points, particles.posterior())
+    rounding = 2e-15 * (1000 + int(integral.tally.rows[0]) + 10 * abs(particles.log_total()))
     return 1.25 * abs(float(integral.tally.slip[0])) + own + rounding
 
 
@@ -113,13 +113,13 @@ def _renewed(integral: Integral, latest: Floats, past: Callable[[], Floats]) -> 
     rows, _, drawn, replayed, _ = (part[0] for part in integral.tally)
     if len(integral.orders):
         most = min(MOST_NODES, max(FREE_NODES, BUDGET // rows**2))
-        if len(integral.cloud.shares) > most:
+        if len(integral.particles.shares) > most:
             return _redrawn(integral, past())
         if _roughness(integral).max() > ROUGH:
             finer = _refined(integral, past, most)
             return _redrawn(finer, past()) if _roughness(finer).max() > WORN_OUT else finer
     elif len(integral.law.shapes):
-        effective = integral.cloud.effective()
+        effective = integral.particles.effective()
         # The longer the past, the more of its worth a sample must lose to justify replaying it.
         thinned, collapsed = effective < drawn / min(max(2, rows / 5000), 16), effective < COLLAPSED
         affordable = replayed <= FREE_REPLAYS + REPLAYS_PER_ROW * rows
@@ -131,26 +131,26 @@ def _renewed(integral: Integral, latest: Floats, past: Callable[[], Floats]) -> 
 
 
 def _roughness(integral: Integral) -> Floats:
-    return quadrature.roughness(integral.cloud.posterior(), integral.orders, integral.prior)
+    return quadrature.roughness(integral.particles.posterior(), integral.orders, integral.prior)
 
 
 def _refined(integral: Integral, past: Callable[[], Floats], most: int) -> Integral:
     """Add nodes on the rough axes until there are none, or that would take more than `most` nodes."""
-    mean = integral.cloud.mean()
+    mean = integral.particles.mean()
     # With an outright winner or loser on the first axis, the other axes stay smooth however far it goes.
     ranking = np.argsort(-np.abs(np.log(mean / (1 - mean) * len(integral.orders))))
     while (rough := _roughness(integral) > SMOOTH).any():
         orders = integral.orders + rough * (integral.orders // 4)
         if math.prod(orders) > most:
             break
-        cloud = replay(*quadrature.gauss(orders, ranking, integral.prior), past(), integral.fees)
-        integral = integral._replace(cloud=cloud, orders=orders)
+        particles = replay(*quadrature.gauss(orders, ranking, integral.prior), past(), integral.fees)
+        integral = integral._replace(particles=particles, orders=orders)
     return integral
 
 
 def _redrawn(integral: Integral, past: Floats) -> Integral:
-    law = sampling.fit(past, integral.fees, integral.prior, integral.cloud.mean())
-    cloud = replay(*sampling.draw(law, integral.prior, [integral.seed, len(past)]), past, integral.fees)
-    integral.tally.effective[0] = cloud.effective()
+    law = sampling.fit(past, integral.fees, integral.prior, integral.particles.mean())
+    particles = replay(*sampling.draw(law, integral.prior, [integral.seed, len(past)]), past, integral.fees)
+    integral.tally.effective[0] = particles.effective()
     integral.tally.replayed[0] += len(past)
-    return integral._replace(cloud=cloud, orders=integral.orders[:0], law=law)
+    return integral._replace(particles=particles, orders=integral.orders[:0], law=law)

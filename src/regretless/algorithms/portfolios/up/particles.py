@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretless.algorithms.pace import slices
 from regretless.core.compiled import jitable, kernel
 from regretless.core.state import Floats
 
 TILE_ROWS, TILE_POINTS = 128, 256  # Of one matrix product.
 STRIP = 256  # Points that go through the rows together, in the fastest cache.
+WORK = 2**26  # Rows × points × assets in one call of compiled code.
 FEW_ASSETS = 12  # Up to here, and with fees, loops beat matrix products.
 WIDEST = 100.0  # The most spread in one stretch. With the two floors, no product can underflow.
 LEAST_RELATIVE = 1e-100
@@ -52,40 +54,41 @@ class Particles(NamedTuple):
 
 
 def replay(points: Floats, log_prior: Floats, past: Floats, fees: Floats) -> Particles:
-    """Return the cloud of these points, as if each had been held from the start."""
+    """Return particles at these points, as if each had been held from the start."""
     log_mass = log_prior - np.log1p(fees @ points)
-    cloud = Particles(np.ascontiguousarray(points), log_mass, np.empty_like(log_mass), np.ones_like(log_mass))
-    cloud.fold()
+    particles = Particles(
+        np.ascontiguousarray(points), log_mass, np.empty_like(log_mass), np.ones_like(log_mass)
+    )
+    particles.fold()
     while len(past):
         rows, _ = stretch(past, 0.0, WIDEST)
-        advance(cloud, past[:rows], fees, past[:0])
-        cloud.fold()
+        advance(particles, past[:rows], fees, past[:0])
+        particles.fold()
         past = past[rows:]
-    return cloud
+    return particles
 
 
-def advance(cloud: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
+def advance(particles: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
     """Grow the points over rows of one stretch. Set each row's posterior mean, unless `means` is empty."""
     means[:] = 0
     if fees[0] or len(fees) <= FEW_ASSETS:
-        _advance_by_rows(cloud, _scaled(relatives), fees, means)
+        for rows in slices(len(relatives), max(1, WORK // particles.points.size)):
+            _advance_by_rows(particles, _scaled(relatives[rows]), fees, means[rows])
     else:
-        _advance_by_products(cloud, _scaled(relatives), means)
+        _advance_by_products(particles, _scaled(relatives), means)
     means /= np.einsum("ti->t", means)[:, None]
 
 
-def _advance_by_products(cloud: Particles, relatives: Floats, means: Floats) -> None:
-    for left in range(0, len(cloud.shares), TILE_POINTS):
-        tile = slice(left, left + TILE_POINTS)
-        points = cloud.points[:, tile]
-        for top in range(0, len(relatives), TILE_ROWS):
-            rows = slice(top, top + TILE_ROWS)
+def _advance_by_products(particles: Particles, relatives: Floats, means: Floats) -> None:
+    for tile in slices(len(particles.shares), TILE_POINTS):
+        points = particles.points[:, tile]
+        for rows in slices(len(relatives), TILE_ROWS):
             returns = relatives[rows] @ points
             if len(means):
-                _compound(returns, cloud.growth[tile], cloud.shares[tile])
+                _compound(returns, particles.growth[tile], particles.shares[tile])
                 means[rows] += returns @ points.T
             else:
-                cloud.growth[tile] *= returns.prod(axis=0)
+                particles.growth[tile] *= returns.prod(axis=0)
 
 
 @kernel
@@ -124,11 +127,11 @@ def _compound(returns: Floats, growth: Floats, shares: Floats) -> None:
 
 
 @kernel(allocates=True, reorder=True)
-def _advance_by_rows(cloud: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
+def _advance_by_rows(particles: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
     returns, worth, cost = np.empty(STRIP), np.empty(STRIP), np.empty(STRIP)
-    for left in range(0, len(cloud.shares), STRIP):
-        growth, shares = cloud.growth[left : left + STRIP], cloud.shares[left : left + STRIP]
-        _advance_strip(cloud.points, left, growth, shares, relatives, fees, means, returns, worth, cost)
+    for left in range(0, len(particles.shares), STRIP):
+        growth, shares = particles.growth[left : left + STRIP], particles.shares[left : left + STRIP]
+        _advance_strip(particles.points, left, growth, shares, relatives, fees, means, returns, worth, cost)
 
 
 @jitable(reorder=True, inline=False)

@@ -65,7 +65,7 @@ def standard_error(law: Law, points: Floats, shares: Floats) -> float:
 def fit(past: Floats, fees: Floats, prior: float, guess: Floats) -> Law:
     """Return the law with the posterior's peak and variances, by Laplace's method in log weights.
 
-    It reads the rows and not the points, so it recovers even from a cloud that has collapsed.
+    It reads the rows and not the points, so it recovers even from particles that have collapsed.
     """
     peak, slope = np.maximum(guess, 1e-12), np.empty(len(guess))
 

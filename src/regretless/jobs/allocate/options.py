@@ -1,0 +1,57 @@
+"""The options of `allocate`."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypedDict
+
+from annotated_types import Ge, Le
+
+from regretless.core.options import Option, Saving, Seeding
+from regretless.data.options import Gaps, Reading
+
+PANEL = "Margin"
+
+
+class Basics(Seeding, total=False):
+    """Those that functions also take by position."""
+
+    fee: Annotated[
+        Annotated[float, Ge(0)] | None,
+        Option("One-way, a fraction of the value traded: 0.001 is 10 bp. Default 0."),
+    ]
+    cash: Annotated[bool | None, Option("Add an asset, cash, whose price never moves.")]
+
+
+class Borrowing(TypedDict, total=False):
+    leverage: Annotated[
+        Annotated[float, Ge(1), Le(100)] | None,
+        Option("The most gross exposure, as a multiple of wealth. Default 1: nothing is borrowed.", PANEL),
+    ]
+    short: Annotated[bool | None, Option("Allow short sales.", PANEL)]
+    rate: Annotated[
+        Annotated[float, Ge(0)] | None,
+        Option("Interest on borrowed money: 0.06 is 6% a year, or a row without dates. Default 0.", PANEL),
+    ]
+
+
+class RunOptions(Basics, Borrowing, total=False):
+    """All that `AllocateSettings` takes, beside the algorithm."""
+
+
+class LearnerOptions(Borrowing, Gaps, total=False):
+    """The keywords of `rl.AllocateLearner`."""
+
+
+class AllocateOptions(Borrowing, Reading, Saving, total=False):
+    """The keywords of `rl.allocate` and `rl.compare`."""
+
+    side: Annotated[
+        Any, Option("Side information for up: a state for each time, known by then.", typed_as=Path)
+    ]
+
+
+class AllOptions(Basics, AllocateOptions, total=False):
+    """Those of the command."""
+
+
+class AllLearnerOptions(Basics, LearnerOptions, total=False):
+    """Those that the learner documents."""
