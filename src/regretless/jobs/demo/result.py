@@ -18,7 +18,8 @@ class Demo(Result):
         self.followed, self.allocated = followed, allocated
 
     def summary(self) -> dict[str, Any]:
-        return self.followed.summary() | self.allocated.summary() | {"data": CREDIT}
+        first, second = self.followed.summary(), self.allocated.summary()
+        return first | second | {"notes": [*first.get("notes", []), *second["notes"]], "data": CREDIT}
 
     def tables(self) -> dict[str, pd.DataFrame]:
         return self.followed.tables() | self.allocated.tables()

@@ -25,6 +25,10 @@ def _is_stored(path: str, leaf: Any) -> bool:
 
 def restore(run: FollowRun | AllocateRun, arrays: Mapping[str, Array]) -> None:
     """Give a new run a stored state."""
+    arrays = {
+        path.replace("investor.", "account.").replace(".cloud.", ".particles."): each
+        for path, each in arrays.items()
+    }
     for path in sorted(arrays.keys() ^ arrays_of(run).keys()):
         raise _misfit(path, "is stored but unknown" if path in arrays else "is not stored")
     state = _filled(run.state, arrays, "", grows=False)
