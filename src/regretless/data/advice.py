@@ -30,6 +30,15 @@ class Advice(NamedTuple):
     levels: Floats | None = None
     name: str = "the advice"
     notes: tuple[str, ...] = ()
+    offsets: Floats | None = None  # In minutes, where times that were written with them are held in UTC.
+    timed: bool = False  # Whether the times are the table's own, and not a count of its rows.
+    date_order: str | None = None
+
+    @property
+    def local_times(self) -> pd.Index:
+        if self.offsets is None:
+            return self.times
+        return self.times.tz_localize(None) + pd.to_timedelta(self.offsets, "min")
 
     def place(self, row: int) -> str:
         """Name a row, for a message."""
@@ -66,7 +75,9 @@ class Advice(NamedTuple):
         return pd.Series(self.outcomes).groupby(keys, sort=False).ngroup().to_numpy()
 
     def take(self, rows: Any) -> "Advice":
-        parts = {key: getattr(self, key) for key in ("values", "outcomes", "times", "series", "levels")}
+        parts = {
+            key: getattr(self, key) for key in ("values", "outcomes", "times", "series", "levels", "offsets")
+        }
         return self._replace(**{key: part[rows] for key, part in parts.items() if part is not None})
 
 
@@ -119,8 +130,7 @@ def _need_no_reading(source: Any, outcomes: Any) -> bool:
 
 def read_rows(source: Any, name: str, span: tuple[float, float], options: Mapping[str, Any]) -> Keyed:
     wanted = Wanted(percent=100, **only(Written, options))
-    by, quantile = options.get("by"), options.get("quantile")
-    return read_keyed(source, name, wanted, lambda values, fault: within(*span, values, fault), by, quantile)
+    return read_keyed(source, name, wanted, lambda values, fault: within(*span, values, fault), options)
 
 
 def as_advice(table: Keyed, outcomes: Floats) -> Advice:
@@ -129,9 +139,8 @@ def as_advice(table: Keyed, outcomes: Floats) -> Advice:
         raise InputError(f"{table.name}: two experts have the same name")
     table = _without_keys(table)
     values, outcomes = np.array(table.values, order="C"), np.array(outcomes, float)
-    advice = Advice(
-        values, outcomes, table.times, table.labels, table.series, table.levels, table.name, table.notes
-    )
+    same = ("times", "series", "levels", "name", "notes", "offsets", "timed", "date_order")
+    advice = Advice(values, outcomes, experts=table.labels, **{key: getattr(table, key) for key in same})
     if table.times.dtype.kind != "O" and not table.times.is_monotonic_increasing:
         advice = advice.take(table.times.argsort(kind="stable"))
     return advice if advice.levels is None else _one_outcome_an_event(advice)
@@ -150,9 +159,10 @@ def _one_outcome_an_event(advice: Advice) -> Advice:
 def _without_keys(table: Keyed) -> Keyed:
     """Keep a column that only tells the rows apart from being taken for an expert."""
     times = table.times
-    if isinstance(times, pd.DatetimeIndex) and not times.is_normalized:
+    if isinstance(times, pd.DatetimeIndex):
         for j in (j for j, label in enumerate(table.labels) if str(label).strip().lower() == "hour"):
-            if np.isin(table.values[:, j] - times.hour, (0, 1)).all():
+            hours = (times if table.offsets is None else times + pd.to_timedelta(table.offsets, "min")).hour
+            if np.isin(table.values[:, j] - hours, (0, 1)).all():
                 notes = (*table.notes, f"{table.name}: Left out the column {table.labels[j]}.")
                 return _without_keys(replace(table.split(j)[0], notes=notes))
     keys = pd.DataFrame({k: np.asarray(key) for k, key in enumerate(table.keys())})
@@ -170,7 +180,7 @@ def _without_keys(table: Keyed) -> Keyed:
 
 def _match(table: Keyed, source: Any, outcomes: Any, span: tuple[float, float], options: Any) -> Floats:
     """Return the outcome of each row: by label if both have labels, or else by position."""
-    written = {key: value for key, value in options.items() if key not in ("by", "quantile")}
+    written = {key: value for key, value in options.items() if key not in ("by", "quantile", "batch")}
     if is_path(source) or is_path(outcomes):
         if is_array(source) or is_array(outcomes):
             raise InputError("a plain array cannot be matched to a file's rows: give a frame or a Series")

@@ -1,23 +1,26 @@
 """A long table: numbers whose rows are told apart by their time, and perhaps by a series and a quantile level."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from regretless.core.errors import InputError, unknown
 from regretless.core.state import Floats
 from regretless.data.cells.numbers import read_numbers
-from regretless.data.cells.patterns import factorize, trim
+from regretless.data.cells.patterns import Cell, factorize, is_text, trim
 from regretless.data.cells.words import fold
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import file_sheet, is_path
-from regretless.data.sources.frames import as_frame, frame_sheet
+from regretless.data.sources.frames import as_frame, frame_sheet, is_array
 from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import Check, load_table
+
+OFFSET = r":\d\d[^-+]*(?P<sign>[-+])(?P<h>\d\d?):?(?P<m>\d\d)?$"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,8 @@ class Keyed:
     levels: Floats | None
     notes: tuple[str, ...]
     timed: bool  # False where the times only count rows.
+    offsets: Floats | None  # The minutes by which each time was written ahead of UTC.
+    date_order: str | None
 
     def keys(self) -> list[Any]:
         return [key for key in (self.times, self.series, self.levels) if key is not None]
@@ -52,14 +57,12 @@ def find_column(what: str, name: Any, labels: Sequence[Any]) -> int:
     raise unknown(f"{what} column", name, [label for label in labels if label != ""])
 
 
-def read_keyed(source: Any, name: str, wanted: Wanted, check: Check, by: Any, quantile: Any) -> Keyed:
-    series = levels = None
-    if by is not None or quantile is not None:
-        source = (
-            file_sheet(source, wanted.encoding)
-            if is_path(source)
-            else frame_sheet(as_frame(source, name), name)
-        )
+def read_keyed(source: Any, name: str, wanted: Wanted, check: Check, options: Mapping[str, Any]) -> Keyed:
+    by, quantile, series, levels = options.get("by"), options.get("quantile"), None, None
+    if is_path(source):
+        source = file_sheet(source, wanted.encoding)
+    elif by is not None or quantile is not None or ("batch" in options and not is_array(source)):
+        source = frame_sheet(as_frame(source, name), name)
     if by is not None:
         column = find_column("by", by, source.labels)
         series, source = _series(source, column).rename(by), _without(source, column)
@@ -68,13 +71,28 @@ def read_keyed(source: Any, name: str, wanted: Wanted, check: Check, by: Any, qu
         levels, source = _levels(source, column), _without(source, column)
     table = load_table(source, name, wanted, check)
     given = slice(None) if table.order is None else table.order.argsort()
-    times, notes = table.index[given], tuple(table.notes)
-    keyed = Keyed(table.name, table.values[given], table.labels, times, series, levels, notes, table.timed)
+    times = table.index[given]
+    written = tuple(table.notes), table.timed, _offsets(source, times), table.date_order
+    keyed = Keyed(table.name, table.values[given], table.labels, times, series, levels, *written)
     only_numbers_rows = times.dtype.kind == "i" and times.name is None and times.is_unique
     if len(keys := keyed.keys()[1:]) and (only_numbers_rows or not table.timed):
         # With no times, the nth rows of all series are taken to be of one time.
         return replace(keyed, times=pd.Index(pd.Series(times).groupby(keys).cumcount()), timed=False)
     return keyed
+
+
+def _offsets(source: Any, times: pd.Index) -> Floats | None:
+    """Times with offsets are read as UTC, but a market's day is the local one."""
+    if not isinstance(source, Sheet) or getattr(times, "tz", None) is None:
+        return None
+    dated = [j for j, kind in enumerate(source.kinds) if kind is Cell.DATE]
+    for j in sorted(dated, key=lambda j: source.labels[j] != times.name)[:1]:
+        if is_text(source.columns[j]):
+            parts = pc.extract_regex(trim(source.columns[j]), OFFSET)
+            sign, hours, minutes = (pc.struct_field(parts, key).fill_null("") for key in ("sign", "h", "m"))
+            size = [np.asarray(pc.utf8_lpad(part, 2, "0").cast("float64")) for part in (hours, minutes)]
+            return np.where(np.asarray(pc.equal(sign, "-")), -1, 1) * (60 * size[0] + size[1])
+    return None
 
 
 def _without(sheet: Sheet, j: int) -> Sheet:

@@ -102,13 +102,15 @@ def _times(times: pd.DatetimeIndex) -> pa.Array:
         return pa.array(times).cast(pa.date32())
     local = times.tz_localize(None)
     seconds = local.as_unit("s")
-    stamps = pa.array(seconds if (seconds == local).all() else local)
+    stamps = pa.array(seconds if ((seconds == local) | local.isna()).all() else local)
     if times.tz is None:
         return stamps
     # Arrow's own zones are slow, and need a database that not every system has.
     codes, offsets = pd.factorize(local - times.tz_convert(None))
     suffixes = pa.array([str(datetime.time(tzinfo=datetime.timezone(offset)))[8:] for offset in offsets])
-    return pc.binary_join_element_wise(stamps.cast(pa.string()), suffixes.take(codes), "")
+    return pc.binary_join_element_wise(
+        stamps.cast(pa.string()), suffixes.take(pa.array(codes, mask=codes < 0)), ""
+    )
 
 
 def _as_text(value: object) -> str:

@@ -71,6 +71,16 @@ def test_a_day_is_the_local_one_when_the_clocks_go_back():
     assert first_change(table, 121, batch="15min") == 122
 
 
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "America/St_Johns", "UTC"])
+def test_a_file_s_day_is_the_one_that_its_offsets_show(zone, tmp_path):
+    table = hourly(14, zone)
+    table.assign(hour=table.index.hour).to_csv(tmp_path / "a.csv")
+    expected = rl.forecast(table, target="actual", batch="1D", out=tmp_path / "out").forecasts
+    np.testing.assert_allclose(
+        rl.forecast(tmp_path / "a.csv", target="actual", batch="1D").forecasts, expected
+    )
+
+
 @pytest.mark.parametrize("by", ["region", None])
 def test_rows_of_one_time_do_not_see_each_other_s_outcomes(by):
     assert first_change(market(), 90, by=by) == 93

@@ -15,6 +15,7 @@ from regretless.jobs.forecast.kernel import score_all
 from regretless.jobs.forecast.run import Ending, ForecastRun, Record
 from regretless.jobs.forecast.settings import Settings
 from regretless.output.bootstrap import mean_difference
+from regretless.output.report import count
 from regretless.output.statistics import strict
 
 OURS, MEAN, BEST_MIX = "forecast", "mean", "best mix"
@@ -26,6 +27,7 @@ class ForecastFigures:
     advice: Advice
     record: Record
     rivals: Mapping[str, Floats]  # The forecasts of the other rules that were asked for.
+    arrivals: Any = 0  # In a book, how many rows had been forecast when each outcome came.
 
     @property
     def settings(self) -> Settings:
@@ -93,9 +95,10 @@ class ForecastFigures:
     @cached_property
     def bound(self) -> Bound:
         value, basis = bound(self.settings, self.advice, self.record, self.ending, self.loss)
-        if value is not None and self.advice.levels is not None and np.isnan(self.advice.values).any():
-            # Sorting lowers an event's loss in all, but perhaps not on the levels at which an expert was awake.
-            value += float(np.nansum((self._losses - self.losses_of(self.record.unsorted)).clip(0)))
+        ours, proved = self.record.forecasts, self.record.unsorted
+        if value is not None and not np.array_equal(ours, proved, equal_nan=True):
+            value += float(np.nansum((self._losses - self.losses_of(proved)).clip(0)))
+            basis += ", with what sorting quantiles or late data added to any row's loss"
         return Bound(value, basis)
 
     @cached_property
@@ -107,7 +110,7 @@ class ForecastFigures:
     def table(self) -> pd.DataFrame:
         """Each row's series, level, forecast and outcome, and the time of the first forecast that knew that."""
         advice, rounds = self.advice, self.record.rounds
-        first = rounds.searchsorted(rounds + self.settings.delay, side="right")
+        first = np.maximum(rounds.searchsorted(rounds + self.settings.delay, side="right"), self.arrivals)
         known = pd.Series(advice.times.take(first.clip(max=len(first) - 1))).convert_dtypes()
         columns = {
             "series": advice.series,
@@ -125,8 +128,8 @@ class ForecastFigures:
         rows = (
             f"period of {self.settings.batch}" if unit else "time" if size == 1 else f"run of {size:,} times"
         )
-        later = "the next round" if not delay else f"the round {delay + 1:,} rounds later"
-        return f"The rows of each {rows} are one round. An outcome is taken to be known before {later}."
+        later = f"after {count(delay, 'further round')}" if delay else "before the next round"
+        return f"The rows of each {rows} are one round. An outcome is taken to be known {later}."
 
     def stats(self) -> pd.DataFrame:
         """Return the RMSE, the MAE and the mean loss, and with many quantiles the CRPS.

@@ -92,9 +92,8 @@ def _gaps(result: ForecastFigures) -> list[str]:
         "{} lacked some advice, and went by the experts who gave theirs.": (
             asleep.any(axis=1) & ~silent
         ).sum(),
-        "{} changed places, so that no quantiles cross.": (result.record.forecasts != result.record.unsorted)[
-            ~silent
-        ].sum(),
+        "{} changed places, so that no quantiles cross.": result.advice.levels is not None
+        and (result.record.forecasts != result.record.unsorted)[~silent].sum(),
     }
     return [text.format(count(int(rows), "row")) for text, rows in notes.items() if rows]
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Ints
+from regretless.data.advice import Advice
 
 UNITS = {
     "s": "s",
@@ -55,24 +56,26 @@ class Clock:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self.time: Any = None  # Of the last row.
-        self.times = self.round = -1
-        self.period = np.iinfo(np.int64).min
+        self.counts = [
+            -1,
+            -1,
+            np.iinfo(np.int64).min,
+        ]  # Its number among the times, its round, and its period.
 
-    def rounds(self, times: pd.Index) -> Ints:
-        size, unit = self.batch
+    def rounds(self, advice: Advice) -> Ints:
+        (size, unit), times, (step, round, period) = self.batch, advice.times, self.counts
         if unit:
             if not isinstance(times, pd.DatetimeIndex):
                 raise InputError(
                     f"batch={self.batch} needs rows with dates. Without them, give a number of rows"
                 )
             # By the local clock, which may go back an hour.
-            periods = times.tz_localize(None).to_period(unit).asi8 // size
-            periods = np.maximum.accumulate(np.maximum(periods, self.period))
-            rounds = self.round + changes(periods).cumsum() - (periods[0] == self.period)
-            self.period = periods[-1]
+            periods = advice.local_times.tz_localize(None).to_period(unit).asi8 // size
+            periods = np.maximum.accumulate(np.maximum(periods, period))
+            rounds, period = round + changes(periods).cumsum() - (periods[0] == period), periods[-1]
         else:
             steps = np.arange(1, len(times) + 1) if times.is_unique else changes(times).cumsum()
-            steps += self.times - (times[0] == self.time)
-            rounds, self.times = steps // size if size > 1 else steps, steps[-1]
-        self.time, self.round = times[-1], rounds[-1]
+            steps += step - (times[0] == self.time)
+            rounds, step = steps // size if size > 1 else steps, steps[-1]
+        self.time, self.counts = times[-1], [step, rounds[-1], period]
         return rounds

@@ -1,6 +1,5 @@
 """`ForecastRun`, which the batch, the learner and stored books all drive."""
 
-import copy
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -41,6 +40,12 @@ class Ending(NamedTuple):
     certificates: list[float]
 
 
+class Snapshot(NamedTuple):
+    shelves: tuple[Any, ...]
+    held: Rows
+    counts: Ints
+
+
 class ForecastRun:
     """Forecasts rows as they come, and holds each until the round in which its outcome may be known."""
 
@@ -53,7 +58,10 @@ class ForecastRun:
         else:
             self._series, self._memo = Slots(partial(one_rule, rule, experts, settings.scoring.cap)), 0
         self._pools = Slots(partial(start_pool, experts)) if isinstance(rule, Stack) else None
-        self._held: Rows | None = None
+        floats, ints = np.empty(0), np.empty(0, np.int64)
+        self._held = Rows(
+            np.empty((0, experts)), floats, floats, ints, ints, ints, floats, np.empty((0, self._memo))
+        )
         self.rows = 0  # How many have been forecast,
         self.learnt = 0  # and how many of those are past taking an outcome.
 
@@ -63,7 +71,7 @@ class ForecastRun:
         size = count * (16 * self.experts + 8 * self._memo + 64)
         require_memory(size, f"a forecast of {count:,} rows by {self.experts:,} experts")
         advice.check_range(*self.settings.range)
-        rounds = self._clock.rounds(advice.times)
+        rounds = self._clock.rounds(advice)
         codes, keys = advice.keys(scoring.level)
         levels = np.full(count, scoring.level) if advice.levels is None else advice.levels
         slots, pools = (each[codes] for each in self._find(keys))
@@ -74,7 +82,7 @@ class ForecastRun:
 
     def reveal(self, rows: Ints, outcomes: Floats) -> None:
         """Give outcomes to rows, counted from the run's first, that have not been learnt from."""
-        assert self._held is not None and rows.min() >= self.learnt
+        assert rows.min() >= self.learnt
         self._held.outcomes[rows - self.learnt] = outcomes
 
     def finish(self) -> Ending:
@@ -91,17 +99,29 @@ class ForecastRun:
         rule, states = self.settings.rule, (self._series[slot] for slot in range(len(keys)))
         return Ending(keys, weights, [rule.certificate(getattr(each, "rule", each)) for each in states])
 
-    def copy(self) -> "ForecastRun":
-        return copy.deepcopy(self)
+    def snapshot(self) -> Snapshot:
+        """Return all that the run holds, as arrays."""
+        shelves = tuple(each.snapshot() for each in (self._series, self._pools) if each)
+        return Snapshot(
+            shelves, self._held, np.array([self.rows, self.learnt, *self._clock.counts], np.int64)
+        )
+
+    def restore(self, snapshot: Snapshot, last_time: Any) -> None:
+        """Go on from a run of the same settings."""
+        for slots, stored in zip((self._series, self._pools), snapshot.shelves, strict=False):
+            assert slots is not None
+            slots.restore(*stored)
+        self._held, self._clock.time = snapshot.held, last_time
+        self.rows, self.learnt, *self._clock.counts = snapshot.counts.tolist()
 
     def _find(self, keys: list[tuple[Any, float]]) -> tuple[Ints, Ints]:
         slots = self._series.find(keys)
-        return slots, self._pools.find([level for _, level in keys]) if self._pools else slots
+        return slots, self._pools.find([(level,) for _, level in keys]) if self._pools else slots
 
     def _forecast(self, advice: Floats, *columns: Any) -> tuple[Floats, Floats]:
         count, settings = len(advice), self.settings
         rows = Rows._make([advice, *columns, np.empty(count), np.empty((count, self._memo))])
-        if self._held is not None:
+        if len(self._held.advice):
             rows = Rows._make(map(np.concatenate, zip(self._held, rows, strict=True)))
         pools = self._pools and self._pools.states
         state = kernel.Forecaster(self._series.states, pools, settings.scoring.state, settings.delay)

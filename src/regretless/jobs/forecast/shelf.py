@@ -1,5 +1,6 @@
 """One state for each series, in a form that a kernel can take whatever the type of the state."""
 
+import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -78,16 +79,28 @@ class Slots:
         shelf.block[:], shelf.in_use[0] = shelf.stored[slot], slot
         return shelf.state
 
+    def snapshot(self) -> tuple[Any, Ints]:
+        """Return the keys, as the bytes of JSON, and the states."""
+        return np.frombuffer(json.dumps([*self.numbers]).encode(), np.uint8).copy(), self._stored()
+
+    def restore(self, keys: Any, stored: Ints) -> None:
+        self._fill([*map(tuple, json.loads(keys.tobytes()))], stored)
+
     def __getstate__(self) -> tuple[Any, ...]:
         """A plain copy would part a state's arrays from their block."""
-        self[0]
-        return self.start, self.numbers, self.states.stored if isinstance(self.states, Shelf) else self.states
+        return self.start, [*self.numbers], self._stored()
 
     def __setstate__(self, kept: tuple[Any, ...]) -> None:
-        start, numbers, states = kept
-        Slots.__init__(self, start)
-        self.numbers = numbers
+        Slots.__init__(self, kept[0])
+        self._fill(*kept[1:])
+
+    def _stored(self) -> Any:
+        self[0]  # Puts the state in use back.
+        return self.states.stored if isinstance(self.states, Shelf) else self.states
+
+    def _fill(self, keys: list[Any], stored: Any) -> None:
+        self.numbers = {key: slot for slot, key in enumerate(keys)}
         if isinstance(self.states, Shelf):
-            self.states.block[:] = states[0]
-            states = self.states._replace(stored=states)
-        self.states = states
+            self.states.block[:], self.states.in_use[0] = stored[0], 0
+            stored = self.states._replace(stored=stored)
+        self.states = stored
