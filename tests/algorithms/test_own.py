@@ -3,6 +3,7 @@
 import threading
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regretless as rl
@@ -66,6 +67,28 @@ def test_a_rule_forecasts_as_its_built_in_twin_does():
     assert not hasattr(mine, "totals")
 
 
+def test_a_rule_takes_the_gradient_and_each_series_has_its_own_copy():
+    table = pd.DataFrame(np.random.default_rng(0).random((200, 3)), columns=["a", "b", "actual"])
+    table["shop"] = ["north", "south"] * 100
+    table.index = pd.date_range("2020-01-01", periods=100).repeat(2)
+    one, other = (
+        rl.forecast(table, target="actual", by="shop", delay=2, rule=rule)
+        for rule in (changed(Exponential, gradient=True), "ewa:eta=0.5,gradient=true")
+    )
+    np.testing.assert_allclose(one.forecasts, other.forecasts)
+
+
+def test_a_follower_that_mixes_is_scaled_to_the_target_as_its_built_in_twin_is():
+    even = changed(
+        Greedy, mixes=True, learn=lambda *_: [0.5, 0.5], aim=lambda _, at, states: states.mean(axis=0)
+    )
+    one, other = (
+        rl.follow(PRICES, STRATEGIES[:2], follower=follower, capital=1e6, target_vol=0.1, warmup=20)
+        for follower in (even, "equal")
+    )
+    np.testing.assert_allclose(one.positions, other.positions, atol=1e-3)
+
+
 def test_a_rule_blends_as_its_built_in_twin_does():
     one, other = (
         rl.play(PATHS, PAYOFF, BALL, 0.05, rl.Blend(rule)) for rule in (Exponential(), "ewa:eta=0.5")
@@ -126,6 +149,7 @@ def test_mistakes_are_named(make, message):
 def test_sound_objects_pass_the_checks():
     rl.check_rule(Exponential())
     rl.check_selector(Perturbed())
+    rl.check_follower(Greedy())
     for name in ("hedge", "dartboard", "fll", "fll-star", "random-walk"):
         rl.check_selector(name)
 

@@ -47,8 +47,14 @@ class Own(Spec):
     """Stands in for a user's own object, which has `reset` and the `methods` of its kind."""
 
     methods: ClassVar[tuple[str, ...]]
+    flags: ClassVar[tuple[str, ...]] = ()  # Those of the base class that the object, or its class, may set.
 
     template: Any = dataclasses.field(kw_only=True)
+
+    def __post_init__(self) -> None:
+        for flag in self.flags:
+            given = (getattr(owner, flag, False) for owner in (self.template, type(self.template)))
+            object.__setattr__(self, flag, any(value is True for value in given))
 
     def __str__(self) -> str:
         return _spell(self.template)

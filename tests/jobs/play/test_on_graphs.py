@@ -44,6 +44,13 @@ def test_vertices_that_numpy_spread_into_an_axis_are_the_same_vertices():
     assert one.positions.tolist() == other.positions.tolist()
 
 
+def test_the_baseline_leader_walks_to_the_best_so_far():
+    paths, graph = [[2, 2], [1, 3]] + [[0, 4]] * 4, rl.Graph(nx.path_graph(5))
+    result = rl.play(paths, lambda t, vertex, edge: vertex, graph, follower="leader")
+    assert result.positions.tolist() == [2, 1, 2, 3, 4, 4]
+    assert result.summary()["bound"] is None
+
+
 def test_where_the_evader_can_escape_the_text_says_so():
     for edges, why in [
         (nx.cycle_graph(4), "cannot always catch"),

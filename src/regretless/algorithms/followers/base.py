@@ -31,7 +31,26 @@ class Hindsight(NamedTuple):
 
 @dataclass(frozen=True)
 class Follower(Spec):
-    """A follower's state has `leader`: the expert that it follows, or that it weighs most."""
+    """Keeps one position close, in payoff, to the best of several experts, or strategies.
+
+    For one of your own, subclass this and write three methods. Each run works on its own copy.
+
+    - `reset(experts, rng)` gets the number of experts and a seeded NumPy generator.
+    - `learn(payoffs, own)` gets the last round's payoffs, the experts' and its own, which are zeros before the
+      first. It returns the weights with which it now backs the experts.
+    - `aim(position, states)` gets its own state and the experts' new ones, and returns where to head.
+
+    >>> import numpy as np, regretless as rl
+    >>> class Middle(rl.Follower):
+    ...     def reset(self, experts, rng):
+    ...         self.weights = np.full(experts, 1 / experts)
+    ...     def learn(self, payoffs, own):
+    ...         return self.weights
+    ...     def aim(self, position, states):
+    ...         return self.weights @ states
+    >>> rl.Game(rl.Box(0, 1), [0.0], experts=2, max_step=1, follower=Middle()).move([[0.0], [1.0]])
+    array([0.5])
+    """
 
     waits: ClassVar[bool] = False  # It stays put, rather than move as far as is legal.
     mixes: ClassVar[bool] = False  # It aims at a mixture, which a volatility target scales back up.
@@ -41,6 +60,7 @@ class Follower(Spec):
         return self
 
     def start(self, experts: int, dimension: int, step: float, source: Stream) -> Any:
+        """Return a state with `leader`: the expert that it follows, or that it weighs most."""
         raise NotImplementedError
 
     def bounds(self, state: Any, hindsight: Hindsight) -> dict[str, Any]:

@@ -24,6 +24,7 @@ class OwnFollowerState(NamedTuple):
 @dataclass(frozen=True)
 class OwnFollower(Own, Follower):
     methods = ("learn", "aim")
+    flags = ("mixes",)
 
     def start(self, experts: int, dimension: int, step: float, source: Stream) -> OwnFollowerState:
         follower, _ = self.fresh(experts, np.random.default_rng(source))

@@ -12,21 +12,31 @@ from regretless.core.state import Floats
 class Rule(Spec):
     """A way to weigh experts by their losses.
 
-    Its state has `weights`, which sum to 1 and are fixed before the round's losses are seen.
+    For one of your own, subclass this and write two methods. Each run works on its own copy.
+
+    - `reset(experts)` gets the number of experts. The first weights are even, unless it returns others.
+    - `update(losses)` gets each expert's loss in a round, and returns the next weights, which sum to 1.
 
     Args:
         gradient: In `forecast`, give the rule the loss's tangent at the forecast in place of the loss. It then
             competes with the best fixed mix of experts, not only the best one. Where losses are linear in the
             weights, as they are in `follow`, this changes nothing.
 
-    >>> from regretless import MLPoly
-    >>> MLPoly(gradient=True).start(4).weights.tolist()
-    [0.25, 0.25, 0.25, 0.25]
+    >>> import numpy as np, regretless as rl
+    >>> class BestSoFar(rl.Rule):
+    ...     def reset(self, experts):
+    ...         self.totals = np.zeros(experts)
+    ...     def update(self, losses):
+    ...         self.totals += losses
+    ...         return np.eye(len(losses))[self.totals.argmin()]
+    >>> rl.forecast([[0.0, 1.0], [0.0, 1.0]], [1, 1], rule=BestSoFar()).forecasts.tolist()
+    [0.5, 1.0]
     """
 
     gradient: bool = field(default=False, kw_only=True)
 
     def start(self, experts: int) -> Any:
+        """Return a state with `weights`, which sum to 1 and are fixed before the round's losses are seen."""
         raise NotImplementedError
 
     def certificate(self, state: Any) -> float:

@@ -21,6 +21,7 @@ class OwnRuleState(NamedTuple):
 @dataclass(frozen=True)
 class OwnRule(Own, Rule):
     methods = ("update",)
+    flags = ("gradient",)
 
     def start(self, experts: int) -> OwnRuleState:
         rule, first = self.fresh(experts)

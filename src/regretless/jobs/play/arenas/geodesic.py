@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regretless.algorithms.followers import Experts, Follower, learn
+from regretless.algorithms.followers.baselines import Leader
 from regretless.algorithms.followers.custom import OwnFollower
 from regretless.algorithms.followers.pewr import PEWR
 from regretless.algorithms.graphs import Graph
@@ -24,10 +25,10 @@ class SpaceArena(Arena):
 
     def __init__(self, region: Any, max_step: float | None, follower: Follower) -> None:
         super().__init__(region, max_step, follower)
-        if not isinstance(follower, PEWR | OwnFollower):
+        if not isinstance(follower, PEWR | Leader | OwnFollower):
             raise InputError(
                 f"{follower} needs mixtures of states or sums of moves, which do not exist {self.place}: "
-                "use pewr, or a follower of your own"
+                "use pewr, leader or a follower of your own"
             )
         self._centre: Any = None  # Where the lion's present chase began.
         self._refuted: str | None = None  # How the run showed a claim of the space to be false.
@@ -44,7 +45,7 @@ class SpaceArena(Arena):
         return self.follower.start(experts, 1, self.step, source)
 
     def learn(self, state: Any, states: Any, payoffs: Floats) -> None:
-        if isinstance(self.follower, OwnFollower):
+        if not isinstance(self.follower, PEWR):
             learn(state, Experts(states[1:], states[1:], payoffs[1:], self.step), payoffs[0])
             return
         spread = max((self.region.distance(other, states[1]) for other in states[2:]), default=0.0)
@@ -52,21 +53,24 @@ class SpaceArena(Arena):
 
     def turn(self, state: Any, before: Any, states: Any, payoffs: Floats) -> bool:
         self.learn(state, states, payoffs)
+        states[0], short = self._step(before[0], self._aim(state, before, states))
+        missed = np.any(states[0] != states[1 + state.leader[0]])
+        return short if isinstance(self.follower, OwnFollower) else bool(missed)
+
+    def _aim(self, state: Any, before: Any, states: Any) -> Any:
+        """Return where the follower heads. A user's code gets copies."""
         position, leader = before[0], state.leader[0]
-        if not isinstance(self.follower, PEWR):
-            goal = self._checked(state.aim(before.copy()[0], states[1:].copy()), position, "a follower's aim")
-            states[0], short = self._step(position, goal)
-            return short
-        rule, goal = self.follower.pursuit, states[1 + leader]
-        if leader != state.chased[0]:
-            state.chased[0], self._centre = leader, None
+        if isinstance(self.follower, OwnFollower):
+            return self._checked(state.aim(before.copy()[0], states[1:].copy()), position, "a follower's aim")
+        rule = self.follower.pursuit if isinstance(self.follower, PEWR) else "direct"
         if callable(rule):
             answer = rule(before.copy()[0], states.copy()[1 + leader], self.step)
-            goal = self._checked(answer, position, "a pursuit rule")
-        elif rule == "lion":
-            goal = self._pursue(position, goal)
-        states[0], _ = self._step(position, goal)
-        return bool(np.any(states[0] != states[1 + leader]))
+            return self._checked(answer, position, "a pursuit rule")
+        if rule == "direct":
+            return states[1 + leader]
+        if leader != state.chased[0]:
+            state.chased[0], self._centre = leader, None
+        return self._pursue(position, states[1 + leader])
 
     def _pursue(self, pursuer: Any, evader: Any) -> Any:
         """Return the lion's goal, or the evader itself where the lion's proof does not apply."""
