@@ -136,7 +136,7 @@ REFUSALS = [
     (CLEAN.replace("21.5", "-3"), "row 3, column B: '-3' is negative.*kind"),
     (CLEAN.replace("21.5", "(3)"), "is negative"),
     (CLEAN.replace("21.5", "0"), "row 3, column B.*zero="),
-    (CLEAN.replace("21.5", "2%"), "row 3, column B.*kind"),
+    (CLEAN.replace("21.5", "2%"), "row 3, column B.*percentage"),
     (CLEAN.replace("21.5", "21,5") + "2024-01-17,1,2", "row 3: 3 cells are expected, not 4"),
     (CLEAN.replace(",21.5", ""), "row 3: 3 cells are expected, not 2"),
     (CLEAN.replace("21.5", '"21,5"'), "row 3, column B.*decimal mark"),

@@ -147,11 +147,15 @@ def test_a_few_relatives_need_their_kind():
         assert len(load_prices(prices).values) == len(prices)
 
 
-def test_pegs_and_exchange_rates_are_prices():
-    noise = 1 + np.random.default_rng(0).normal(0, 4e-4, (200, 2))
-    assert len(rl.read_prices(pd.DataFrame(noise, pd.date_range("2024", periods=200)))) == 200
-    with pytest.raises(rl.InputError, match="relatives"):
-        rl.read_prices(pd.DataFrame(noise, pd.date_range("2024", periods=200, freq="min")))
+@pytest.mark.parametrize(("mean", "spread"), [(0, 1e-3), (5e-4, 1e-3), (0, 1e-4)])
+@pytest.mark.parametrize("freq", ["B", "ME", "min"])
+def test_quiet_relatives_need_their_kind_too(mean, spread, freq):
+    noise = 1 + np.random.default_rng(0).normal(mean, spread, (200, 2))
+    with pytest.raises(rl.InputError, match='kind="relatives"'):
+        rl.read_prices(pd.DataFrame(noise, pd.date_range("2004", periods=200, freq=freq)))
+
+
+def test_exchange_rates_near_one_are_prices():
     franc = rl.sample_prices().loc["2022-03":, ["CHF"]]
     assert all(len(rl.read_prices(franc[start : start + 60])) == 60 for start in range(0, 300, 10))
 

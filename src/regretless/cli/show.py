@@ -1,27 +1,25 @@
 """`regretless show`."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from regretless.cli import options, terminal
+from regretless.cli.declared import given, takes
+from regretless.data.options import Reading
 
 if TYPE_CHECKING:
     from regretless.data import Prices
 
 
+@takes(Reading)
 def show(
     files: options.PriceFiles,
-    kind: options.Kind = None,
-    assets: options.Assets = None,
-    column: options.Column = None,
-    date_format: options.DateFormat = None,
-    zero: options.Zero = None,
-    delist_after: options.DelistAfter = None,
     csv: Annotated[
         bool, Option("--csv", help="Print the price table itself.", rich_help_panel=options.OUTPUT)
     ] = False,
+    **reading: Any,
 ) -> None:
     """Say how files of prices are understood.
 
@@ -33,15 +31,7 @@ def show(
     """
     from regretless.data import load_prices
 
-    prices = load_prices(
-        files,
-        kind=kind,
-        assets=assets,
-        column=column,
-        date_format=date_format,
-        zero=zero,
-        delist_after=delist_after,
-    )
+    prices = load_prices(files, **given(reading))
     if csv:
         _print_csv(prices)
     else:

@@ -1,5 +1,6 @@
 """Numbers by asset: holdings, limits, fees and covariances."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -18,6 +19,7 @@ from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.frames import as_frame, frame_sheet, is_array
 from regretless.data.sources.sheet import Sheet
+from regretless.data.statements import cut_positions, owners
 from regretless.data.tables import load_table
 
 PATH_ENDING = r"[/\\][^=]*$|\.[A-Za-z]{2,}\d?$"  # As in `day=15/held` and `EUR=X.csv`, unlike `BTC/USD=1`.
@@ -34,7 +36,7 @@ def by_asset(
     """Return a finite number for each asset, from one number, a sequence, a mapping, `A=1,B=2` or a table.
 
     Assets that go unnamed get `default`, or are an error if that is None. Of a table with both, `prefer`
-    takes the "quantity" or the "value".
+    takes the "quantity" or the "value". What is named "holdings" may be a broker's statement: its lots add up.
     """
     names = (*words.VALUES, *words.WEIGHTS, *words.AMOUNTS) if prefer == "value" else words.AMOUNTS
     labels, given = _entries(
@@ -51,6 +53,11 @@ def by_asset(
     else:
         if numbers.ndim != 1:
             raise InputError(f"{name} must give each asset one number")
+        if name == "holdings" and (cash := cash_among(labels, assets)):
+            labels, numbers = (
+                [label for k, label in enumerate(labels) if k not in cash],
+                np.delete(numbers, cash),
+            )
         result = np.full(len(assets), np.nan if default is None else default, np.float64)
         places = positions(labels, assets, name)
         result[places] = numbers
@@ -60,6 +67,12 @@ def by_asset(
         whose = f" of {labels[k]}" if labels is not None else ""
         raise InputError(f"{name}{whose} must be a finite number, not {numbers.ravel()[k]}")
     return result
+
+
+def cash_among(labels: Sequence[Any], assets: Sequence[Any]) -> list[int]:
+    """Return the places of the labels that say cash, unless an asset is called that."""
+    found = [j for j, label in enumerate(labels) if words.fold(label) == "cash"]
+    return [] if found and "cash" in map(words.fold, assets) else found
 
 
 def _entries(value: Any, assets: Sequence[Any], name: str, wanted: Wanted) -> tuple[list[Any] | None, Any]:
@@ -83,26 +96,53 @@ def _entries(value: Any, assets: Sequence[Any], name: str, wanted: Wanted) -> tu
 def _table_entries(
     source: Any, assets: Sequence[Any], name: str, wanted: Wanted
 ) -> tuple[list[Any] | None, Any]:
-    sheet = _sheet(source, name, wanted.encoding)
-    key = _label_column(sheet, assets)
+    known, is_held = set(map(words.fold, assets)), name == "holdings"
+    sheet = _sheet(
+        source, name, wanted.encoding, functools.partial(cut_positions, known=known) if is_held else None
+    )
+    key = _label_column(sheet, known)
     if key is None or _is_history(sheet, key):
         # A history, such as a run's positions.csv, says what is held by its last entries.
-        table = load_table(source, name, wanted)
+        table = load_table(source if key is None else sheet, name, wanted)
         if not table.timed and len(table.index) > 1:
             raise InputError(f"{sheet.name} must have a column of assets and one of numbers, or a single row")
         last = table.frame().iloc[-1]
         last = last if key is None else last.dropna()
         return list(last.index) if table.labelled else None, last.to_numpy()
-    numeric = number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key])
-    column = value_column(sheet, numeric, wanted)
+    labels, by_value = pd.Series(trim(sheet.columns[key]).to_pylist()), "value" in wanted.names[:-2]
+    if is_held:
+        labels = owners(sheet, key, known, counts_cash=by_value and "cash" in known)
+        if labels.empty:
+            return [], []
+        sheet = sheet.only(np.isin(range(len(sheet.rows)), labels.index))
+    column = value_column(
+        sheet, number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key]), wanted
+    )
+    if is_held and sheet.words[column] in (words.COUNTS if by_value else words.VALUES[:-1]):
+        needed = "each asset's value, in a column called value" if by_value else "a column called quantity"
+        raise InputError(f"{sheet.name} has only {sheet.title(column)}, and this book needs {needed}")
     refuse_unsigned_shorts(sheet, column)
-    return trim(sheet.columns[key]).to_pylist(), _filled(sheet, [column])[:, 0]
+    numbers = pd.Series(_filled(sheet, [column])[:, 0], labels)
+    if is_held:
+        spellings = (
+            dict(zip(map(words.fold, labels), labels, strict=True)) if len(known) == len(assets) else {}
+        )
+        numbers = numbers.groupby(lambda label: spellings.get(words.fold(label), label), sort=False).sum()
+    return list(numbers.index), numbers.to_numpy()
 
 
 def _is_history(sheet: Sheet, key: int) -> bool:
     """Tell a history from a list of positions, each with the date on which it was opened."""
-    dates = (name for name, kind in zip(sheet.words, sheet.kinds, strict=True) if kind is Cell.DATE)
-    return not (words.TIMES | {""}).isdisjoint(dates) and len(sheet.columns[key].unique()) < len(sheet.rows)
+    for j in (
+        j for j, kind in enumerate(sheet.kinds) if kind is Cell.DATE and sheet.words[j] in words.TIMES | {""}
+    ):
+        cells = pd.DataFrame({k: trim(sheet.columns[k]).to_pylist() for k in (j, key)}).drop_duplicates()
+        if cells[key].duplicated().any() and Cell.NUMBER not in sheet.kinds[max(j, key) :]:
+            raise sheet.fault(
+                0, j, "may date a history or lots. Put the column first, or leave it out to add lots up"
+            )
+        return bool(cells[key].duplicated().any())
+    return False
 
 
 def load_covariance(source: Any, assets: Sequence[Any], encoding: str | None = None) -> Floats:
@@ -145,19 +185,22 @@ def _labelled_matrix(sheet: Sheet, assets: Sequence[Any]) -> Floats:
     ]
 
 
-def _sheet(source: Any, name: str, encoding: str | None) -> Sheet:
-    return file_sheet(source, encoding) if is_path(source) else frame_sheet(as_frame(source, name), name)
+def _sheet(source: Any, name: str, encoding: str | None, cut: Any = None) -> Sheet:
+    return (
+        file_sheet(source, encoding, cut=cut)
+        if is_path(source)
+        else frame_sheet(as_frame(source, name), name)
+    )
 
 
-def _label_column(sheet: Sheet, assets: Sequence[Any]) -> int | None:
+def _label_column(sheet: Sheet, known: set[str]) -> int | None:
     """Return the column that names assets, if they run down the table and not across."""
-    known = set(map(words.fold, assets))
     if known & set(map(words.fold, sheet.labels)):
         return None
     hits = [len(known & set(map(words.fold, trim(column[:1000]).to_pylist()))) for column in sheet.columns]
-    for j in np.argsort(np.negative(hits), kind="stable"):
+    for j in sorted(range(len(hits)), key=lambda j: (-hits[j], sheet.words[j] not in words.SYMBOLS)):
         if sheet.kinds[j] is Cell.TEXT or (hits[j] and len(sheet.columns) > 1):
-            return int(j)
+            return j
     return None
 
 

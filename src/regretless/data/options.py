@@ -5,20 +5,17 @@ from typing import Annotated, Any, TypedDict
 from regretless.core.options import Count, Option
 
 PANEL = "Reading prices"
+DELIST_AFTER = "Days (or undated rows) with no price before an asset is settled. Default: 30, and three rows."
 
 
-class Gaps(TypedDict, total=False):
+class Zero(TypedDict, total=False):
+    zero: Annotated[str | None, Option("What a price of zero means: missing or bankrupt.", PANEL)]
+
+
+class Gaps(Zero, total=False):
     """Those that a learner has too, though it reads no file."""
 
-    zero: Annotated[str | None, Option("What a price of zero means: missing or bankrupt.", PANEL)]
-    delist_after: Annotated[
-        Count | None,
-        Option(
-            "Days (rows, without dates) with no price before an asset is settled. "
-            "Default: 30, and at least three rows.",
-            PANEL,
-        ),
-    ]
+    delist_after: Annotated[Count | None, Option(DELIST_AFTER, PANEL)]
 
 
 class Written(TypedDict, total=False):
@@ -29,9 +26,12 @@ class Written(TypedDict, total=False):
     missing: Annotated[Any, Option("Further spellings of a missing number, as a list or as C,-66.", PANEL)]
 
 
-class Reading(Written, Gaps, total=False):
+class Quotes(Written, Zero, total=False):
     kind: Annotated[
         str | None, Option("What the numbers are: prices, returns, percent, relatives, points or pnl.", PANEL)
     ]
     assets: Annotated[Any, Option("The assets to keep, as a list or as A,B.", PANEL)]
     column: Annotated[Any, Option("The column that holds the price, by name or by number from 1.", PANEL)]
+
+
+class Reading(Quotes, Gaps, total=False): ...

@@ -9,21 +9,22 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError, unknown, whole
-from regretless.core.options import only
+from regretless.core.options import documents, only
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, join, positions
 from regretless.data.cells import words
-from regretless.data.options import Reading, Written
+from regretless.data.options import Quotes, Reading, Written
 from regretless.data.prices import Prices
-from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, looks_like_relatives
+from regretless.data.returns import KINDS, LEVELS, SENTINELS, as_relatives, compound, looks_like_relatives
 from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.sources.files import is_path
-from regretless.data.tables import CellFault, Check, finite, load_table, refuse_first
+from regretless.data.tables import NAME_PRICES, CellFault, Check, finite, load_table, refuse_first
 
 NAME = "the prices"
 ZEROS = ("missing", "bankrupt")
 
 
+@documents(Quotes)
 def read_prices(
     source: Any,
     kind: str | None = None,
@@ -31,19 +32,23 @@ def read_prices(
     column: str | int | None = None,
     date_format: str | None = None,
     zero: str | None = None,
+    encoding: str | None = None,
+    missing: str | Sequence[Any] | None = None,
 ) -> pd.DataFrame:
-    """Return prices with a row for each time, oldest first, and a column for each asset.
+    """Return prices as every job reads them: a row for each time, oldest first, and a column for each asset.
+
+    Returns and relatives become prices with an extra starting row of 1, and P&L becomes points from 0.
+    Input that could mean two things raises an `InputError`, which names the option that settles it.
 
     Args:
         source: A file, a list of files, a frame, an array, or a mapping from assets to files or frames.
-        kind: What the numbers are: "prices", "returns", "percent" or "relatives". The last three become
-            prices with one extra starting row of 1.
-        assets: The assets to keep, in this order, as a list or as "A,B".
-        column: The column that holds the price, by name or by number from 1.
-        date_format: How times are written, such as "%d/%m/%Y".
-        zero: What a price of zero means: "missing" or "bankrupt".
+        {options}
+
+    >>> read_prices({"date": ["2024-01-16", "2024-01-17"], "A": ["10%", "-50%"]}, kind="percent")["A"].tolist()
+    [1.0, 1.1, 0.55]
     """
-    prices = load_prices(source, kind=kind, assets=assets, column=column, date_format=date_format, zero=zero)
+    written = Written(date_format=date_format, encoding=encoding, missing=missing)
+    prices = load_prices(source, kind=kind, assets=assets, column=column, zero=zero, **written)
     # Only a table that was taken as it is still shares its numbers with the caller.
     return pd.DataFrame(prices.values, prices.index, prices.assets, copy=not prices.origins)
 
@@ -125,35 +130,43 @@ def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | Non
     """Return the numbers, with returns as relatives and zeros given their meaning."""
     if kind in ("points", "pnl"):
         return finite(np.where(values == 0, np.nan, values) if zero else values, fault)
-    if kind not in (None, "prices"):
-        values = as_relatives(values, str(kind))
+    given, values = values, values if kind in (None, "prices") else as_relatives(values, str(kind))
     lowest = np.fmin.reduce(values, axis=None, initial=np.inf)
     highest = np.fmax.reduce(values, axis=None, initial=0)
     if lowest > 0 and highest < np.inf:
         return values
     finite(values, fault)
-    if (
-        kind is None
-        and np.nanmedian(np.abs(np.diff(values[:300], axis=0))) > np.nanmedian(np.abs(values[:300])) / 2
-    ):
-        refuse_first(
-            values < 0,
-            fault,
-            'is negative, and prices cannot be. For returns, pass kind="returns" or "percent" (--kind)',
-        )
-    refuse_first(values < 0, fault, _NEGATIVE[kind])
+    if lowest < 0:
+        refuse_first(values < 0, fault, _why_negative(given, kind))
     if zero is None:
         cure = 'Say what it means with zero="missing" or "bankrupt" (--zero)'
         if kind is None and highest < 1:
-            cure += ', or pass kind="returns"'
+            cure += '. If these are returns, pass kind="returns"'
         refuse_first(values == 0, fault, f"makes a zero price. {cure}")
     return np.where(values == 0, np.nan, values) if zero == "missing" else values
 
 
-_NEGATIVE = {
-    None: 'is negative, and prices cannot be. For futures or spreads, pass kind="points" (--kind)',
-    "prices": 'is negative, and prices cannot be. For futures or spreads, pass kind="points" (--kind)',
-    "relatives": 'is negative, and relatives cannot be. If these are returns, pass kind="returns"',
-    "returns": 'is a loss of more than everything. If these are percentages, pass kind="percent"',
-    "percent": "is a loss of more than everything",
-}
+def _why_negative(given: Floats, kind: str | None) -> str:
+    """Give only advice that fits the numbers, since a wrong kind makes nonsense in silence."""
+    top, as_gap = (
+        pd.DataFrame(given[:300]),
+        "If it stands for a missing one, name it with missing (--missing)",
+    )
+    size = top.abs().median()
+    if kind in ("returns", "percent"):
+        is_large = kind == "returns" and size.median() > 0.1
+        return "is a loss of more than everything. " + (
+            'If these are percentages, pass kind="percent" (--kind)' if is_large else as_gap
+        )
+    returns = 'If these are returns, pass kind="returns" for 0.01 or "percent" for 1.0 (--kind)'
+    points = 'If these are levels of futures or spreads, pass kind="points" (--kind)'
+    noisy = (top.diff().abs().median() >= size / 2)[size.notna()]  # Levels stay near where they were.
+    if np.isin(given[given < 0], (*SENTINELS, -99)).all():
+        cure = as_gap
+    elif kind == "relatives":
+        return f"is negative, and relatives cannot be. {returns}"
+    elif kind is None and (noisy.mean() > 0.5 or len(top) < 5):
+        cure = f'{returns}. If they are P&L, pass kind="pnl". {points}'
+    else:
+        cure = NAME_PRICES if (top.min() < 0)[size.notna()].equals(noisy) and not noisy.all() else points
+    return f"is negative, and prices cannot be. {cure}"

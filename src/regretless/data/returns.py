@@ -90,15 +90,9 @@ def looks_like_relatives(table: Table) -> bool:
     memory = (scaled[1:] * scaled[:-1]).sum() / (counts - 1).clip(1).sum()
     # In a few rows, prices too can cross 1 by chance.
     is_long = len(top) >= 8 or (len(top) >= 4 and moving.sum() >= 6)
-    if memory > (0.35 if is_long else 0.15) or crossing[moving].mean() < 0.7:
+    if memory > (0.5 if len(top) >= 60 else 0.35 if is_long else 0.15) or crossing[moving].mean() < 0.7:
         return False
     if counts.sum() >= 8:
-        fits = 0.9 < np.median(top[seen]) < 1.3
-    else:  # One price may wander across 1, but not by doubling or halving.
-        fits = (moving.sum() > 1 or sizes.max() > 0.4) and np.abs(logs).max() < 0.7 and memory < 0
-    # A stablecoin also scatters about 1, but by less than anything moves in a day.
-    if fits and np.median(np.abs(logs[logs != 0])) < 0.0015:
-        times = table.index[:300]
-        step = (times[1:] - times[:-1]).median() if isinstance(times, pd.DatetimeIndex) else pd.Timedelta.max
-        return step < pd.Timedelta(hours=20) and memory < 0.15
-    return bool(fits)
+        return bool(0.9 < np.median(top[seen]) < 1.3)
+    # One price may wander across 1, but not by doubling or halving.
+    return bool((moving.sum() > 1 or sizes.max() > 0.4) and np.abs(logs).max() < 0.7 and memory < 0)

@@ -14,5 +14,8 @@ def sample_prices() -> pd.DataFrame:
 
     Source: the European Central Bank's euro reference rates, which it publishes free of charge.
     The bank quotes units of each currency per euro; these are the reciprocals, to six digits.
+
+    >>> sample_prices().loc["2024-12-31", ["USD", "GBP"]].round(2).to_dict()
+    {'USD': 0.96, 'GBP': 1.21}
     """
     return read_prices(SAMPLE)

@@ -15,7 +15,7 @@ from regretless.data.cells import words
 from regretless.data.cells.numbers import read_numbers, truth_as_number
 from regretless.data.cells.patterns import Cell, cell_kind, factorize, is_text, trim
 from regretless.data.shapes.assets import find_shape
-from regretless.data.shapes.ohlc import close_among
+from regretless.data.shapes.bars import find_close
 from regretless.data.shapes.timeline import find_timeline
 from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.sources.files import file_sheet, is_path
@@ -24,6 +24,7 @@ from regretless.data.sources.sheet import Sheet
 
 CellFault = Callable[[int, int, str], InputError]
 Check = Callable[[Floats, CellFault], Floats]
+NAME_PRICES = "Name the price with column (--column), or the assets with assets (--assets)"
 
 
 def refuse_first(bad: np.ndarray, fault: CellFault, problem: str) -> None:
@@ -49,7 +50,7 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
     if isinstance(source, Sheet):
         return _from_sheet(source, wanted, check)
     if is_path(source):
-        return _from_sheet(file_sheet(source, wanted.encoding), wanted, check)
+        return _from_sheet(file_sheet(source, wanted.encoding, wanted.percent == 1), wanted, check)
     frame = as_frame(source, name)
     if _is_plain(frame, wanted):
         table = _from_frame(frame, name, wanted, check)
@@ -78,7 +79,11 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     if wanted.names and any(map(words.may_be_field, words.spell_out(names))):
         return False
     may_be_bars = wanted.bars and 4 <= len(labels) <= 8 and len(index) >= 20 and isinstance(labels[0], str)
-    return not may_be_bars or close_among(frame.iloc[:60].to_numpy(np.float64)[:, :4]) is None
+    return (
+        not may_be_bars
+        or find_close(top := frame.iloc[:60].to_numpy(float)) is None
+        or not np.ptp(top, 1).any()
+    )
 
 
 def _may_be_coded(frame: pd.DataFrame) -> bool:
@@ -134,22 +139,48 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         if wanted.assets is not None:
             asked = np.isin(codes, wanted.among(labels))
             sheet, index, codes = sheet.only(asked), index[asked], codes[asked]
-    values = read_numbers(sheet, columns, wanted.percent, listed(wanted.missing))
+    values = read_numbers(
+        sheet, columns, wanted.percent or _cure(sheet, columns, wanted), listed(wanted.missing)
+    )
+
+    def fault(i: int, k: int, problem: str) -> InputError:
+        rivals = {*sheet.words} & {*words.PRICES, "ret", "return"} - {sheet.words[columns[k]]}
+        if (
+            values[i, k] < 0
+            and 'kind="points"' in problem
+            and rivals
+            and len(columns) == 1
+            and wanted.column is None
+        ):
+            problem = "is negative, and prices cannot be. Say which column to read with column (--column)"
+        return sheet.fault(i, columns[k], problem)
+
     table = Table(
         sheet.name,
-        check(values, lambda i, k, problem: sheet.fault(i, columns[k], problem)),
+        check(values, fault),
         index,
         labels,
         timed,
         labelled=shape.labels is not None or codes is not None,
         notes=[f"{sheet.name}: {note}" for note in sheet.notes],
-        origins=[f"{sheet.name}: {shape.form}; {when}."],
+        origins=[f"{sheet.name}: {shape.form}; {when}{sheet.encoding and f'; text in {sheet.encoding}'}."],
         skipped=skipped,
         offsets=timeline.offsets,
         date_order=timeline.date_order,
         long=codes is not None,
     )
     return merge(table, sheet.rows, codes) if wanted.names else sort_rows(table)
+
+
+def _cure(sheet: Sheet, columns: list[int], wanted: Wanted) -> str:
+    """Return the advice for a percentage where none is wanted."""
+    if not wanted.bars:
+        return (
+            '. If these are weights, pass units="weights" (--units)' if wanted.names == words.AMOUNTS else ""
+        )
+    if all("%" in str(sheet.columns[j][:20].to_pylist()) for j in columns):
+        return '. If these are returns, pass kind="percent" (--kind)'
+    return f", among plain numbers. {NAME_PRICES}"
 
 
 def _symbols(sheet: Sheet, j: int) -> tuple[Ints, pd.Index]:

@@ -13,7 +13,7 @@ from regretless.core.state import Floats, Ints
 from regretless.data.arrange import Table, on_clock, positions, time_text
 from regretless.data.cells import words
 from regretless.data.days import day_starts, days_of, instants
-from regretless.data.holdings import by_asset
+from regretless.data.holdings import by_asset, cash_among
 from regretless.data.options import Written
 from regretless.data.prices import Prices
 from regretless.data.shapes.wanted import Wanted
@@ -78,7 +78,7 @@ def read_targets(
     else:
         percent = 100 if units == "weights" else None
         table = load_table(source, name, Wanted(UNITS[units or "shares"], percent=percent, **written))
-    given, cash = table.values, _cash_columns(table.labels, assets)
+    given, cash = table.values, [] if table.labels.equals(assets) else cash_among(table.labels, assets)
     if cash and is_whole:
         table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
     elif units is None and (cash or _look_like_weights(given, capital)):
@@ -98,13 +98,6 @@ def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Ta
     values = by_asset(dict(zip(given, numbers, strict=True)), list(given), name)
     values[pd.isna(list(given.values()))] = np.nan
     return Table(name, values[None], pd.RangeIndex(1), pd.Index(given), timed=False)
-
-
-def _cash_columns(labels: pd.Index, assets: pd.Index) -> list[int]:
-    found = (
-        [] if labels.equals(assets) else [j for j, label in enumerate(labels) if words.fold(label) == "cash"]
-    )
-    return [] if found and "cash" in map(words.fold, assets) else found
 
 
 def _look_like_weights(values: Floats, capital: bool) -> bool:

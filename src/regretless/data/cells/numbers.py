@@ -31,9 +31,9 @@ ORNAMENT = rf"\s*(?:{CURRENCY}|%)\s*"
 
 
 def read_numbers(
-    sheet: Sheet, columns: list[int], percent: float | None = None, missing: Sequence[Any] = ()
+    sheet: Sheet, columns: list[int], percent: float | str = "", missing: Sequence[Any] | None = None
 ) -> Floats:
-    """Return some columns as floats, with NaN for what is missing. `5%` is 5 / `percent`, or refused."""
+    """Return some columns as floats, with NaN for gaps. `5%` is 5 / `percent`; a text refuses it, with that advice."""
     if missing:
         cells = [
             _without(column, missing) if j in columns else column for j, column in enumerate(sheet.columns)
@@ -48,13 +48,12 @@ def read_numbers(
     mark = _decimal_mark(sheet, columns, texts)
     for k, j in enumerate(columns):
         if j in texts or (mark == "," and is_text(sheet.columns[j])):
-            _fill(
-                values[:, k], _ungrouped(sheet, j, texts[j] if j in texts else _bare(sheet.columns[j]), mark)
-            )
+            bare = texts[j] if j in texts else _bare(sheet.columns[j])
+            _fill(values[:, k], _ungrouped(sheet, j, bare, mark, may_miss=missing is not None))
             signed = matches(trim(sheet.columns[j]), "%")
             if (i := first(signed)) is not None:
-                if percent is None:
-                    raise sheet.fault(i, j, 'is a percentage. If these are returns, pass kind="percent"')
+                if isinstance(percent, str):
+                    raise sheet.fault(i, j, f"is a percentage{percent}")
                 values[np.asarray(signed), k] /= percent
     return values
 
@@ -145,7 +144,7 @@ def _by_separator(sheet: Sheet, j: int, columns: list[int]) -> str | None:
     return cell[-4]
 
 
-def _ungrouped(sheet: Sheet, j: int, texts: pa.Array, mark: str) -> pa.Array:
+def _ungrouped(sheet: Sheet, j: int, texts: pa.Array, mark: str, may_miss: bool) -> pa.Array:
     """Return each number with a decimal point and no other mark, and refuse what is not a number."""
     group = "[,'’ ]" if mark == "." else "[.'’ ]"
     lakhs = r"|(?:,\d\d)+,\d{3}" if mark == "." else ""
@@ -157,6 +156,8 @@ def _ungrouped(sheet: Sheet, j: int, texts: pa.Array, mark: str) -> pa.Array:
             hint = ". A spreadsheet may have taken its decimal point for a thousands mark; export it afresh"
         elif re.fullmatch(r"[-+]?[\d.,]+", texts[i].as_py()):
             hint = f" with the decimal mark {mark!r} that the table has elsewhere"
+        elif may_miss and not re.search(r"[1-9]", texts[i].as_py()):
+            hint = ". If it stands for a missing one, name it with missing (--missing)"
         raise sheet.fault(i, j, f"is not a number{hint}")
     for sign in group.strip("[]"):
         texts = pc.replace_substring(texts, sign, "")

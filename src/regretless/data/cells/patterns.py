@@ -20,6 +20,7 @@ NUMBER = (
     rf"(?i:^[-+]?inf(?:inity)?$)|^[-+−(\s]*(?:{CURRENCY}[-−(\s]*)?[.,]?\d[\d.,'’\s  ]*"
     rf"(?:[eE][-+]?\d+)?\s*(?:[%KMB]|{CURRENCY})?[-)]?$"
 )
+ERROR = r"^#[A-Z/0]+[!?]$"  # A spreadsheet's, such as #REF!.
 CLOCK = r"\d{1,2}:\d\d"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DATE = (

@@ -16,15 +16,16 @@ CLOSES = (*ADJUSTED, "close", "closing", "closelast")
 PLAIN_PRICES = (*CLOSES, "settle", "last", "price", "obsvalue")
 PRICES = (*PLAIN_PRICES, "prc", "mid", "nav")  # These are tickers too.
 RETURNS = ("return", "returns", "ret", "relative", "change")
-AMOUNTS = ("target", "targets", "position", "positions", "shares", "quantity", "qty", "holding", "holdings")
+COUNTS = ("shares", "quantity", "qty", "units", "contracts")
+AMOUNTS = ("target", "targets", "position", "positions", *COUNTS, "holding", "holdings")
 WEIGHTS = ("weight", "weights", "targetweight")
-VALUES = ("marketvalue", "mktval", "mktvalue", "currentvalue", "positionvalue", "notional", "value", "values")
+VALUES = ("marketvalue", "mktval", "mktvalue", "currentvalue", "positionvalue", "totalvalue", "value")
 
 VOLUMES = frozenset(
     {"volume", "tickvol", "tickvolume", "marketcap", "openinterest", "openint", "sharesoutstanding"}
 )
 FIELDS = frozenset({*PRICES, *VOLUMES, "open", "high", "low", "vol", "bid", "ask", "vwap"})
-REMARKS = frozenset({"note", "notes", "comment", "comments", "remark", "remarks", "weekday"})
+REMARKS = frozenset({"note", "notes", "comment", "comments", "remark", "remarks"})
 
 
 @functools.lru_cache(maxsize=4096)
@@ -48,6 +49,15 @@ def spell_out(names: list[str]) -> list[str]:
 
 def is_volume(name: str) -> bool:
     return name in VOLUMES or name.startswith("volume") or name.endswith("volume")
+
+
+def is_field(name: str) -> bool:
+    """Say whether a word can be in a header of bars. By itself that shows nothing."""
+    return (
+        name in FIELDS
+        or is_volume(name)
+        or re.search("change|chg|cap$|^ret|divid|split|close", name) is not None
+    )
 
 
 def may_be_field(name: str) -> bool:

@@ -4,8 +4,8 @@ import pyarrow.compute as pc
 
 from regretless.core.errors import InputError, unknown
 from regretless.data.cells import words
-from regretless.data.cells.patterns import Cell, first, matches, trim
-from regretless.data.shapes.ohlc import find_close
+from regretless.data.cells.patterns import ERROR, Cell, first, matches, trim
+from regretless.data.shapes.bars import are_fields, assets_among, shows_bars
 from regretless.data.shapes.stacked import stacked_shape
 from regretless.data.shapes.timeline import Timeline
 from regretless.data.shapes.wanted import Shape, Wanted
@@ -20,8 +20,8 @@ def find_shape(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> Shape:
         return stacked
     # Asking for a column as an asset says that it is one.
     bars = wanted.bars and not wanted.among(sheet.labels[j] for j in numeric)
-    if symbols is None and wanted.column is None and not (bars and _are_fields(sheet, numeric)):
-        return _wide(sheet, timeline, _without_bars(sheet, timeline, numeric) if bars else numeric)
+    if symbols is None and wanted.column is None and not (bars and are_fields(sheet, numeric)):
+        return _wide(sheet, timeline, assets_among(sheet, numeric, timeline.times) if bars else numeric)
     column = value_column(sheet, numeric, wanted)
     if not wanted.bars:
         refuse_unsigned_shorts(sheet, column)
@@ -49,10 +49,10 @@ def number_columns(sheet: Sheet, columns: list[int]) -> list[int]:
 
 
 def _holds_numbers(sheet: Sheet, j: int) -> bool:
-    if sheet.words[j] in words.REMARKS:
+    if sheet.words[j] == "weekday" or (sheet.words[j] in words.REMARKS and sheet.kinds[j] is not Cell.NUMBER):
         return False
     if sheet.kinds[j] is Cell.TEXT:
-        return sheet.is_named(j) and _has(sheet, j, r"^[-+]?\d")
+        return sheet.is_named(j) and _has(sheet, j, rf"^[-+]?\d|{ERROR}")
     return sheet.kinds[j] is Cell.NUMBER or sheet.is_named(j) or not sheet.header
 
 
@@ -65,7 +65,7 @@ def _distinct(sheet: Sheet, j: int) -> int:
 
 
 def _symbol_column(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> int | None:
-    free = [j for j in timeline.free if sheet.words[j] not in words.REMARKS]
+    free = [j for j in timeline.free if sheet.words[j] not in (*words.REMARKS, "weekday")]
     named = [j for name in words.SYMBOLS for j in free if sheet.words[j] == name]
     texts = [j for j in free if sheet.kinds[j] is Cell.TEXT]
     numbered = [j for j in free if sheet.words[j] in ("id", "name")]
@@ -87,34 +87,12 @@ def _symbol_column(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> int | No
     return next((j for j in texts if is_pair and sheet.words[j] not in ("currency", "source")), None)
 
 
-def _are_fields(sheet: Sheet, numeric: list[int]) -> bool:
-    """Say whether the columns are one asset's fields. LOW and OPEN are tickers too, so one is not enough."""
-    names = {sheet.words[j] for j in numeric}
-    if names & {*words.PLAIN_PRICES} or {"open", "high", "low"} <= names:
-        return True
-    if len(numeric) == 1:
-        return names <= {"value", *words.RETURNS}
-    return len(names & words.FIELDS) > max(1, len(numeric) / 2)
-
-
-def _without_bars(sheet: Sheet, timeline: Timeline, numeric: list[int]) -> list[int]:
-    """Refuse bars under unknown names, and leave out volumes."""
-    newest_first = timeline.times is not None and timeline.times.is_monotonic_decreasing
-    if (close := find_close(sheet, numeric, newest_first)) is not None:
-        raise InputError(
-            f"{sheet.name} looks like one asset's bars, with no telling which column is the price. "
-            f'Name it with column (--column); the close seems to be column="{sheet.title(close)}". '
-            "If the columns are assets, list them with assets"
-        )
-    return [j for j in numeric if not words.is_volume(sheet.words[j])]
-
-
 def _wide(sheet: Sheet, timeline: Timeline, numeric: list[int]) -> Shape:
     if not numeric:
         raise InputError(f"{sheet.name} has no column of prices")
     _refuse_other_times(sheet, timeline, numeric)
     for j in sorted(set(timeline.free) - set(numeric)):
-        is_text = sheet.kinds[j] is Cell.TEXT and sheet.words[j] not in words.REMARKS
+        is_text = sheet.kinds[j] is Cell.TEXT and sheet.words[j] not in (*words.REMARKS, "weekday")
         if is_text and j > 0 and len(sheet.rows) < 3:  # So few rows cannot tell text from a damaged number.
             numeric = sorted([*numeric, j])
         elif sheet.kinds[j] is not Cell.BLANK:
@@ -148,9 +126,10 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     if wanted.column is not None:
         return _named_column(sheet, wanted.column)
     filled = [j for j in numeric if sheet.kinds[j] is not Cell.BLANK] or numeric
-    # With no other field or symbol beside it, `Price` may be one asset of several.
-    alone = sum(sheet.words[j] in words.FIELDS for j in numeric) == 1 and Cell.TEXT not in sheet.kinds
-    names = [name for name in wanted.names if name in sheet.words and not (name == "price" and alone)]
+    # With no other field or symbol beside it, `Price` or `Close` may be one asset of several.
+    alone = sum(words.is_field(sheet.words[j]) for j in numeric) == 1 and Cell.TEXT not in sheet.kinds
+    alone = alone and not shows_bars(sheet, numeric)
+    names = [name for name in wanted.names if name in sheet.words and not (alone and name in words.PRICES)]
     found = next(filter(None, ([j for j in filled if sheet.words[j] == name] for name in names)), None)
     # A close that is missing throughout is still the close, whatever else is there.
     found = found or [j for j in numeric if sheet.words[j] in names][:1]
@@ -158,7 +137,8 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     if len(found) == 1:
         return found[0]
     choices = ", ".join(sheet.title(j) for j in numeric[:20])
-    cure = "the price. Name it with column (--column)" if wanted.bars else f"meant. Call it {wanted.names[0]}"
+    cure = "the price. Name it with column (--column), or if they are assets, list them with assets"
+    cure = cure if wanted.bars else f"meant. Call it {wanted.names[0]}"
     raise InputError(f"{sheet.name}: there is no telling which of the columns {choices} is {cure}")
 
 

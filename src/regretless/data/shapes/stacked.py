@@ -7,6 +7,7 @@ from typing import Any
 from regretless.core.errors import InputError
 from regretless.data.cells.patterns import CURRENCY, Cell
 from regretless.data.cells.words import FIELDS, PRICES, word
+from regretless.data.shapes.bars import question
 from regretless.data.shapes.wanted import Shape, Wanted
 from regretless.data.sources.sheet import Sheet
 
@@ -18,7 +19,7 @@ Pairs = dict[int, tuple[Any, Any]]  # Each column's field and asset.
 
 
 def stacked_shape(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Shape | None:
-    pairs = _in_levels(sheet, numeric, wanted) if len(sheet.header) > 1 else _in_names(sheet, numeric)
+    pairs = _in_levels(sheet, numeric, wanted) if len(sheet.header) > 1 else _in_names(sheet, numeric, wanted)
     chosen: dict[Any, int] = {}
     for name in wanted.names if wanted.column is None else [word(wanted.column)]:
         for j, (field, asset) in pairs.items():
@@ -61,8 +62,9 @@ def _is_ticker(label: Any) -> bool:
     return str(label) == str(label).upper() and not re.fullmatch(f"{CURRENCY}|", str(label))
 
 
-def _in_names(sheet: Sheet, numeric: list[int]) -> Pairs:
-    if any(sheet.words[j] in PRICES for j in numeric):
+def _in_names(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Pairs:
+    """`Close Brothers` is a company. Only an asset with a price and another field shows bars."""
+    if any(sheet.words[j] in PRICES for j in numeric) or wanted.among(sheet.labels[j] for j in numeric):
         return {}
     pairs = {}
     for j in numeric:
@@ -71,4 +73,10 @@ def _in_names(sheet: Sheet, numeric: list[int]) -> Pairs:
             pairs[j] = parts["field"], parts["asset"]
     if any(word(asset) in ("bid", "ask") for _, asset in pairs.values()):  # These are all one asset's fields.
         return {j: (sheet.labels[j], "") for j in pairs}
-    return pairs if len({word(field) for field, _ in pairs.values()}) > 1 else {}
+    priced = {asset for field, asset in pairs.values() if word(field) in PRICES}
+    if len({pair for pair in pairs.values() if pair[1] in priced}) == len(priced):
+        return {}
+    for j in (j for j in numeric if wanted.column is None and (j not in pairs or pairs[j][1] not in priced)):
+        if not any(re.search(rf"(^|[\W_]){re.escape(asset)}($|[\W_])", sheet.title(j)) for asset in priced):
+            raise question(sheet, f"{sheet.title(j)} is no field of {min(priced)}")
+    return pairs

@@ -29,7 +29,7 @@ class Timeline(NamedTuple):
 
 def find_timeline(sheet: Sheet, date_format: str | None) -> Timeline:
     everything = range(len(sheet.columns))
-    named = [j for j in everything if any(names_time(row[j]) for row in sheet.header)]
+    named = [j for j in everything if _is_named_time(sheet, j)]
     dates = [j for j in everything if sheet.kinds[j] is Cell.DATE]
     column = _choose(sheet, dates, named, date_format)
     if column is None:
@@ -43,6 +43,15 @@ def find_timeline(sheet: Sheet, date_format: str | None) -> Timeline:
     free = [j for j in everything if j != column and not _is_bookkeeping(sheet, j, j in named)]
     times, offsets = _as_dates(cells, _read(sheet, column, cells, date_format))
     return Timeline(times.rename(label), column, free, offsets, order_shown(cells, times))
+
+
+def _is_named_time(sheet: Sheet, j: int) -> bool:
+    """`Time Warner` is a company, so a name that only holds a word for time needs numbers that fit."""
+    names = [word(row[j]) for row in sheet.header if names_time(row[j])]
+    if not names or TIMES.intersection(names) or (top := _top(sheet, j)) is None:
+        return bool(names)
+    runs = (top[0] <= 1 or len(top) > 9) and all(np.diff(top) >= 0)
+    return _is_coded(sheet, j) or (j == 0 and bool(runs) and Cell.DATE not in sheet.kinds)
 
 
 def _as_dates(cells: pa.Array, times: pd.Index) -> tuple[pd.Index, pd.Series | None]:

@@ -1,41 +1,32 @@
 """Opening a file, whose first bytes say what it is."""
 
 import bz2
-import csv
 import gzip
 import io
 import lzma
 import os
 import re
 import zipfile
-import zlib
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from python_calamine import CalamineError
 
 from regretless.core.errors import InputError
 from regretless.data.sources import limits
 from regretless.data.sources.frames import frame_sheet
-from regretless.data.sources.grid import text_grid, workbook_grid
+from regretless.data.sources.grid import Grid, text_grid
 from regretless.data.sources.header import find_top
 from regretless.data.sources.layout import find_table
 from regretless.data.sources.quick import quick_sheet
 from regretless.data.sources.sheet import Sheet
+from regretless.data.sources.workbook import workbook_grid
 
 ZIP, OLD_WORKBOOK, PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
-PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"\xfd7zXZ": lzma}
+PACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
 ENDINGS = r"(?i)(\.(csv|tsv|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zip))+$"
-DAMAGE = (
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    csv.Error,
-    pa.ArrowException,
-    CalamineError,
-)
 
 
 def is_path(source: object) -> bool:
@@ -47,18 +38,30 @@ def stem(path: str | os.PathLike[str]) -> str:
     return re.sub(ENDINGS, "", Path(path).name)
 
 
-def file_sheet(path: str | os.PathLike[str], encoding: str | None = None) -> Sheet:
+def file_sheet(
+    path: str | os.PathLike[str],
+    encoding: str | None = None,
+    percent: bool = False,
+    cut: Callable[[Grid], Sheet | None] | None = None,
+) -> Sheet:
+    """`percent` reads a workbook's percentages as they show. `cut` may find the table in a small grid."""
     name, file = os.fspath(path), Path(path).expanduser()
     try:
         limits.check_bytes(name, file.stat().st_size)
-        sheet = None if encoding else quick_sheet(file, name)
-        sheet = sheet or _sheet(_unpack(_read(file, name), name), name, encoding)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror or error}") from None
-    except DAMAGE as error:
-        raise InputError(f"{name} is damaged: {error}") from None
-    sheet.stem = stem(path)
-    return sheet
+        found: Sheet | Grid | None = None if encoding else quick_sheet(file, name)
+        found = found or _open(_unpack(_read(file, name), name), name, encoding, percent)
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # Given damaged bytes, the libraries raise errors of every class.
+        reason = getattr(error, "strerror", None)
+        raise InputError(
+            f"cannot read {name}: {reason}" if reason else f"{name} is damaged: {error}"
+        ) from None
+    if isinstance(found, Grid):
+        sheet = (cut and len(found) < 20_000 and cut(found)) or find_table(found, find_top(found))
+        found = replace(sheet, encoding=found.encoding)
+    found.stem = stem(path)
+    return found
 
 
 def _read(path: Path, name: str) -> bytes:
@@ -93,15 +96,15 @@ def _unpack(data: bytes, name: str) -> bytes:
     return unpacked
 
 
-def _sheet(data: bytes, name: str, encoding: str | None) -> Sheet:
+def _open(data: bytes, name: str, encoding: str | None, percent: bool) -> Sheet | Grid:
     if not data or data.isspace():
         raise InputError(f"{name} is empty")
     if data.startswith(PARQUET):
         from pyarrow.parquet import ParquetFile
 
-        file = ParquetFile(pa.py_buffer(data))
+        file = ParquetFile(pa.py_buffer(data), page_checksum_verification=True)
         limits.check_shape(name, file.metadata.num_rows, file.metadata.num_columns, bytes_per_cell=32)
-        return frame_sheet(file.read().to_pandas(date_as_object=False), name)
+        (table := file.read()).validate(full=True)
+        return frame_sheet(table.to_pandas(date_as_object=False), name)
     is_workbook = data.startswith((ZIP, OLD_WORKBOOK))
-    grid = workbook_grid(data, name) if is_workbook else text_grid(data, name, encoding)
-    return find_table(grid, find_top(grid))
+    return workbook_grid(data, name, percent) if is_workbook else text_grid(data, name, encoding)

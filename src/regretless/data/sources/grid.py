@@ -1,14 +1,11 @@
 """A text file or a worksheet as a grid of text, titles and footers included."""
 
 import csv
-import datetime
-import io
 import itertools
 import re
 import statistics
-import zipfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +15,12 @@ from regretless.core.errors import InputError
 from regretless.data.sources import limits
 
 # Numbers tell a detector little about a language, so it chooses among these and not among all.
-UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-ENCODINGS = (*UNICODE, "cp1252", "gb18030", "cp932")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# These too, given a word of two-byte characters. An accent and the letter after it also pass for one such.
+EASTERN, EASTERN_WORD = (
+    ("gb18030", "cp932"),
+    re.compile(rb"[^a-zA-Z\x80-\xff]([\x81-\xfe][\x40-\xfe]){2,}+(?![a-z])"),
+)
 SEPARATORS = "\t;|, "  # Best first: commas and spaces also occur within numbers and dates.
 LINE = re.compile(rb"[^\r\n]{1,10000000}")
 
@@ -33,6 +34,7 @@ class Grid:
     separator: str = ""
     ragged: dict[int, Row] = field(default_factory=dict)  # Rows of another width, by position.
     notes: list[str] = field(default_factory=list)
+    encoding: str = ""
 
     def __len__(self) -> int:
         return len(self.columns[0])
@@ -56,10 +58,16 @@ def _tidy(row: Any) -> Row:
 def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
     import chardet
 
-    encoding = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    choices = ENCODINGS + EASTERN * bool(EASTERN_WORD.search(b" " + data[: 2**16]))
+    encoding = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=choices)["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not a table in text, Parquet or a workbook")
-    data = data.decode(encoding, "replace").encode()
+    try:
+        data = data.decode(encoding).removeprefix("\ufeff").encode()
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"{name} cannot be read as {encoding} ({error}). State its encoding (--encoding)"
+        ) from None
     sample = _sample(data)
     separator = _separator(sample[0])
     if separator == " ":
@@ -68,7 +76,7 @@ def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     width = statistics.mode(len(_split(line.strip(" "), separator)) or 1 for line in sample)
     limits.check_shape(name, data.count(b"\n") or data.count(b"\r"), width, bytes_per_cell=20)
-    return _parse(data, name, separator, width)
+    return replace(_parse(data, name, separator, width), encoding="" if encoding == "ascii" else encoding)
 
 
 def _sample(data: bytes) -> list[str]:
@@ -142,27 +150,3 @@ def read_columns(
             decimal_point=mark,
         ),
     ).columns
-
-
-def workbook_grid(data: bytes, name: str) -> Grid:
-    """Return the first worksheet that has numbers in more than one cell."""
-    from python_calamine import CalamineWorkbook
-
-    if zipfile.is_zipfile(io.BytesIO(data)):
-        limits.check_workbook(name, data)
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    for title in book.sheet_names:
-        rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(skip_empty_area=False)
-        columns = [[_text(cell) for cell in column] for column in zip(*rows, strict=True)]
-        if sum(any(cell and cell[-1].isdigit() for cell in column) for column in columns) > (
-            len(columns) > 1
-        ):
-            notes = [f"Read the sheet {title} and no other."] * (len(book.sheet_names) > 1)
-            return Grid(name, [pa.array(column, pa.string()) for column in columns], notes=notes)
-    raise InputError(f"{name} has no rows of numbers")
-
-
-def _text(cell: object) -> str | None:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return cell.isoformat() if isinstance(cell, datetime.date | datetime.time) else str(cell) or None

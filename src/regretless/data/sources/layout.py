@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Ints
-from regretless.data.cells.patterns import DATE, NUMBER, Cell, cell_kind, matches, trim
+from regretless.data.cells.patterns import DATE, ERROR, NUMBER, Cell, cell_kind, matches, trim
 from regretless.data.cells.words import TIMES, fold, word
 from regretless.data.sources.grid import Grid, Row
 from regretless.data.sources.header import Top
@@ -55,6 +55,8 @@ def _data_rows(grid: Grid, top: Top) -> Ints:
     for i, row in zip(odd, grid.rows(odd.tolist()), strict=True):
         kinds = [cell_kind(cell) for cell in row]
         repeats = list(map(fold, row)) in known
+        if any(re.match(ERROR, cell) for cell in row) and word(row[0]) not in TOTALS:
+            continue
         if repeats or _is_other_header(row, kinds, known):
             titled = title > 0 and not keep[title:i].any()
             if i < last and not repeats and not titled:

@@ -25,6 +25,7 @@ class Sheet:
     stem: Any = None  # What a lone asset is called: the file's name without its ending.
     separator: str = ""
     notes: list[str] = field(default_factory=list)
+    encoding: str = ""  # Unless it is plain ASCII.
 
     @cached_property
     def labels(self) -> Sequence[Any]:

@@ -1,0 +1,127 @@
+"""Telling one asset's bars from a column for each asset, by the header and by the numbers."""
+
+import contextlib
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError
+from regretless.core.state import Floats
+from regretless.data.cells import words
+from regretless.data.cells.numbers import read_numbers
+from regretless.data.sources.sheet import Sheet
+
+ROWS, MOST_COLUMNS = 200, 20
+RANGE = ("open", "high", "low")
+QUOTES = (*RANGE, "close", "last", "price", "settle", "bid", "ask", "mid")
+NO_TICKERS = frozenset(words.PLAIN_PRICES) - {"last", "adj"}
+
+
+def question(sheet: Sheet, doubt: str) -> InputError:
+    return InputError(
+        f"{sheet.name}: {doubt}. If the columns are one asset's, "
+        "name its price with column (--column). If they are assets, list them with assets (--assets)"
+    )
+
+
+def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
+    """Say whether the columns are one asset's fields. LOW, OPEN and LAST are tickers too."""
+    names = {sheet.words[j] for j in numeric}
+    if len(numeric) == 1:
+        return names <= {"value", *words.PLAIN_PRICES, *words.RETURNS}
+    is_priced, is_standard = not names.isdisjoint(words.PLAIN_PRICES), all(map(words.is_field, names))
+    is_quoted = len(names & words.FIELDS) > 1 and names.isdisjoint(RANGE)
+    has_volume = not names.isdisjoint(words.VOLUMES)
+    if not (
+        names & NO_TICKERS
+        or names >= {*RANGE}
+        or (is_priced and has_volume)
+        or (is_standard and (is_priced or is_quoted))
+    ):
+        return False
+    compared = {
+        sheet.words[j]: j for j in numeric if sheet.words[j] in (RANGE if names >= {*RANGE} else QUOTES)
+    }
+    if len(compared) < 2 or not _contradict(_top(sheet, list(compared.values())), list(compared)):
+        return True
+    if has_volume:
+        raise question(sheet, "the header is that of bars, and the numbers are not")
+    sheet.notes.append("Read each column as an asset: the header is that of bars, and the numbers are not.")
+    return False
+
+
+def _contradict(quotes: Floats, names: list[str]) -> bool:
+    """Say whether, in most rows, quotes lie outside their high and low, or too far apart to be one asset's."""
+    quotes = quotes[(np.abs(quotes) > 0).all(axis=1)]
+    if len(quotes) < 3:
+        return False
+    highest, lowest, named = quotes.max(axis=1), quotes.min(axis=1), dict(zip(names, quotes.T, strict=True))
+    apart = highest - lowest > np.maximum(lowest / 2, 10 * np.abs(np.diff(quotes, axis=0)).mean())
+    return np.mean(apart | (named.get("high", highest) < highest) | (named.get("low", lowest) > lowest)) > 0.5
+
+
+def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> list[int]:
+    """Return the columns that are not volumes. Where the numbers disagree with the names, ask."""
+    top = _top(sheet, numeric if 4 <= len(numeric) <= MOST_COLUMNS else [])
+    if (
+        close := find_close(top[::-1] if times is not None and times.is_monotonic_decreasing else top)
+    ) is not None:
+        # A fifth price, such as an average or an adjusted close, could be mistaken for it, or be the better one.
+        is_sure = sheet.header and (np.nanmax(top, 0, initial=0) < 3 * np.nanmax(top[:, close])).sum() == 4
+        hint = f', and the close seems to be column="{sheet.title(numeric[close])}"' if is_sure else ""
+        raise question(sheet, f"it looks like one asset's bars{hint}")
+    volumes = []
+    for j in (j for j in numeric if words.is_volume(sheet.words[j])):
+        name, top = sheet.words[j], _top(sheet, [j])
+        top = top[top > 0]
+        step = np.median(np.abs(np.diff(np.log(top)))) if len(top) > 1 else 0
+        is_named = name in words.VOLUMES or re.sub("^volume|volume$", "", name) in sheet.words[: j + 2]
+        if (0 < step < 0.05 and (top % 1).any()) if is_named else step > 0.15:
+            raise question(sheet, f"{sheet.title(j)} may be a volume or an asset")
+        volumes += [j] * is_named
+    return [j for j in numeric if j not in volumes]
+
+
+def _top(sheet: Sheet, columns: list[int]) -> Floats:
+    top = replace(
+        sheet, columns=[column[:ROWS] for column in sheet.columns], rows=sheet.rows[:ROWS], notes=[]
+    )
+    values = np.full((len(top.rows), len(columns)), np.nan)
+    for k, j in enumerate(columns):
+        with contextlib.suppress(InputError):  # Whatever is read for its prices is checked then.
+            values[:, k] = read_numbers(top, [j])[:, 0]
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def find_close(values: Floats) -> int | None:
+    """Return the likely close, if any four neighbouring columns are an open, high, low and close."""
+    found = ((k, _close_among(values[:, k : k + 4])) for k in range(values.shape[1] - 3))
+    return next((k + close for k, close in found if close is not None), None)
+
+
+def _close_among(bars: Floats) -> int | None:
+    bars = bars[np.isfinite(bars).all(axis=1)]
+    highest, lowest = bars.max(axis=1, keepdims=True), bars.min(axis=1, keepdims=True)
+    if len(bars) < 2 or lowest.min() <= 0 or np.mean(highest > 1.5 * lowest) > 0.5:
+        return None
+    if np.mean(highest == lowest) > 0.9:  # Old bars have one price, four times.
+        return 3 if np.ptp(lowest) > 0 else None
+    on_top, at_bottom = (bars == highest).mean(axis=0), (bars == lowest).mean(axis=0)
+    high, low = on_top.argmax(), at_bottom.argmax()
+    is_twice = len(bars) > 4 and np.unique(bars, axis=1).shape[1] < 4
+    if high == low or min(on_top[high], at_bottom[low]) < 0.97 or is_twice:  # Bars have the odd faulty row.
+        return None
+    ends = bars[:, (inner := np.delete(range(4), [high, low]))]
+    # Four assets can also keep their order for a while, but none of them opens where another closed.
+    gaps, move = np.abs(ends[1:, ::-1] - ends[:-1]).mean(axis=0), np.abs(np.diff(ends, axis=0)).mean()
+    # The more rows keep their order, and open or close right on an extreme, the less is chance.
+    rows, touches = len(bars), (((ends == highest) | (ends == lowest)) & (highest > lowest)).sum()
+    widest = 0.9 if rows >= 20 else 0.7 if touches else 0.25 if rows > 3 else 0.02
+    fits = np.diff(ends).any() and gaps.min() < move * (1.5 if touches >= max(3, rows / 8) else widest)
+    return int(inner[gaps.argmin()]) if fits else None
+
+
+def shows_bars(sheet: Sheet, numeric: list[int]) -> bool:
+    return len(numeric) <= MOST_COLUMNS and find_close(_top(sheet, numeric)) is not None

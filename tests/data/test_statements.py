@@ -1,0 +1,77 @@
+"""The same holdings, as brokers export them."""
+
+import pandas as pd
+import pytest
+
+import regretless as rl
+from regretless.data import by_asset
+
+HEAD = "Symbol,Description,Quantity,Price,Market Value"
+A, B = "A,First,30,$10.00,$300.00", 'B,Second,"-1,200",$2.00,"-$2,400.00"'
+CASH, TOTAL = "Cash & Equivalents,--,--,--,$50.00", 'Account Total,,--,--,"-$2,050.00"'
+TRADES = "Trade Date,Action,Symbol,Quantity,Price,Fees,Amount" + " / 2024-01-05,Buy,A,7,9.5,0,-66.5" * 20
+
+STATEMENTS = {
+    "cash and total": f'"Positions as of 04:00 PM, 2024/01/08" /  / {HEAD} / {CASH} / {A} / {B} / {TOTAL}',
+    "small print": f'{HEAD} / {A} / {B} / Pending activity,,,,$5 /  / "Prices are delayed, by 15 minutes."',
+    "sections": f"{HEAD} / Stocks / {A} / Total Stocks,,30,,$300.00 /  / Funds,,,, / {B} / ,Subtotal,-1200,,",
+    "accounts": f"Joint / {HEAD} / A,First,10,$10,$100 / {TOTAL} /  / IRA / {HEAD} / a,First,20,$10,$200 / {B}",
+    "a summary above": f"Account,Net Value / Joint,1000 /  / {HEAD} / {A} / {B}",
+    "trades below": f"{HEAD} / {A} / {B} /  /  / {TRADES}",
+    "trades above": f"{TRADES} /  / {HEAD} / {A} / {B}",
+    "dividends below": f"{HEAD} / {A} / {B} /  / Symbol,Kind,Dividend,Tax,Net / A,Regular,3,1,2",
+    "a money fund": f"{HEAD} / SWEEP,Government fund,50,$1.00,$50.00 / {A} / {B} / USD,,8,,$8",
+    "lots": "Symbol,Date Acquired,Qty,Value / A,2021-03-04,15,150 / A,2022-03-04,15,150 / B,2022-03-04,-1200,-2400",
+    "lots as of a date": "Date,Symbol,Qty,Value / 2024-01-08,A,15,150 / 2024-01-08,A,15,150 / 2024-01-08,B,-1200,-2400",
+    "lots under their sum": "Row,Symbol,Quantity,Value / Summary,A,30,300 / Lot,A,30,300 / Summary,B,-1200,-2400",
+    "semicolons": "Name;Ticker;Units;Value / First;A;30;300,00 / Second;B;-1.200;-2.400,00 / Total;;;-2.100,00",
+}
+
+
+@pytest.mark.parametrize("form", STATEMENTS)
+def test_a_statement_gives_its_positions(form, file):
+    path = file(STATEMENTS[form])
+    assert by_asset(path, ["A", "B", "C"], "holdings", 0).tolist() == [30, -1200, 0]
+    assert by_asset(path, ["A", "B", "C"], "holdings", 0, prefer="value").tolist() == [300, -2400, 0]
+
+
+def test_a_frame_of_a_statement(file):
+    frame = pd.read_csv(file(f"{HEAD} / {A} / {A} / {CASH} / {TOTAL}"))
+    assert by_asset(frame, ["A", "B"], "holdings", 0).tolist() == [60, 0]
+
+
+def test_cash_counts_for_a_portfolio_that_holds_it(file):
+    path = file(f"{HEAD} / {A} / SWEEP,Government fund,20,$1.00,$20.00 / {CASH} / {TOTAL}")
+    assert by_asset(path, ["A", "cash"], "holdings", 0, prefer="value").tolist() == [300, 70]
+    assert by_asset({"A": 3, "Cash": 70}, ["A"], "holdings", 0).tolist() == [3]
+
+
+def test_an_account_of_cash_alone_holds_nothing(file):
+    assert by_asset(file(f"{HEAD} / {CASH} / {TOTAL}"), ["A", "B"], "holdings", 0).tolist() == [0, 0]
+
+
+def test_an_asset_may_be_called_like_a_total(file):
+    path = file("Symbol,Quantity / A,1 / SUM,2 / TOTAL,3")
+    assert by_asset(path, ["A", "SUM", "TOTAL"], "holdings", 0).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("text", "prefer", "message"),
+    [
+        (f"{HEAD},Type / {A},Cash / Z,Other,5,$3,$15,Cash", "quantity", "unknown asset 'Z'"),
+        (f"{HEAD} / {A} / B,Second,--,$2,$9", "quantity", "row 3, column Quantity"),
+        (f"{HEAD} / {A} / B,Second,1,200,$2,$2400", "quantity", "row 3: 5 cells"),
+        (f"{HEAD} / {A} /  / Symbol,Shares / B,5", "quantity", "row 4: a second table"),
+        ("Symbol,Quantity,Date / A,1,2021-03-04 / A,2,2022-03-04", "quantity", "history or lots"),
+        ("Symbol,Market Value / A,300", "quantity", "needs.*quantity"),
+        ("Symbol,Shares,Price / A,30,10", "value", "needs.*value"),
+    ],
+)
+def test_no_position_is_lost_or_misread(text, prefer, message, file):
+    with pytest.raises(rl.InputError, match=message):
+        by_asset(file(text), ["A", "B"], "holdings", 0, prefer)
+
+
+def test_only_holdings_add_up(file):
+    with pytest.raises(rl.InputError, match="twice"):
+        by_asset(file("asset,fee / A,0.1 / A,0.2"), ["A"], "fee", 0)
