@@ -48,7 +48,8 @@ def play_report(game: PlayFigures) -> Report:
 def _bound(summary: Mapping[str, Any]) -> str:
     if summary["bound"] is None:
         return f"There is no bound to show: {summary['bound_basis']}."
-    bound = f"Its bound, {summary['bound_holds']}, is {amount(summary['bound'])}."
+    holds = summary["bound_holds"].replace("every", "on every")
+    bound = f"Its bound, {holds}, is {amount(summary['bound'])}."
     return f"{bound} That assumes {summary['bound_assumes']}." if summary["bound_assumes"] else bound
 
 

@@ -35,7 +35,9 @@ class Arena:
         except (TypeError, ValueError) as error:
             raise InputError(f"{name} must be an array of numbers: {error}") from None
         if states.ndim != len(axes) + 1 or not states.size:
-            raise InputError(f"{name} must have the shape ({', '.join([*axes, 'dim'])}), not {states.shape}")
+            raise InputError(
+                f"{name} must have the shape ({', '.join([*axes, 'dim' if axes else 'dim,'])}), not {states.shape}"
+            )
         if (dim := getattr(self.region, "dim", None)) not in (None, states.shape[-1]):
             raise InputError(
                 f"the points of {name} have {states.shape[-1]} dimensions, and the region has {dim}"
