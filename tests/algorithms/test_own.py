@@ -89,6 +89,13 @@ def test_a_follower_that_mixes_is_scaled_to_the_target_as_its_built_in_twin_is()
     np.testing.assert_allclose(one.positions, other.positions, atol=1e-3)
 
 
+def test_each_trial_of_a_study_starts_a_user_s_object_afresh():
+    followers = {"own": rl.Blend(Exponential()), "twin": "blend:rule=ewa:eta=0.5"}
+    trials = rl.study(trials=3, length=60, follower=followers).trials
+    pnl = trials.groupby("follower").pnl
+    np.testing.assert_allclose(pnl.get_group("own"), pnl.get_group("twin"), atol=1e-6)
+
+
 def test_a_rule_blends_as_its_built_in_twin_does():
     one, other = (
         rl.play(PATHS, PAYOFF, BALL, 0.05, rl.Blend(rule)) for rule in (Exponential(), "ewa:eta=0.5")
@@ -121,6 +128,14 @@ def test_own_code_runs_live_has_no_bound_and_is_not_stored(follower, tmp_path):
     with pytest.raises(rl.InputError, match=r"(Exponential|Perturbed|Greedy) is Python code of your own"):
         rl.follow(PRICES, STRATEGIES, follower=follower, save=tmp_path / "a.book", **DESK)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_book_takes_a_built_in_selector_object_and_refuses_a_rule_with_no_base_class(tmp_path):
+    rl.follow(PRICES, STRATEGIES, follower=rl.PEWR(rl.Hedge()), save=tmp_path / "a.book", **DESK)
+    assert (tmp_path / "a.book").exists()
+    rule = changed(object, reset=lambda *_: None, update=lambda *_: [1, 0, 0])
+    with pytest.raises(rl.InputError, match="Faulty is Python code of your own"):
+        rl.follow(PRICES, STRATEGIES, follower=rl.Blend(rule), save=tmp_path / "b.book", **DESK)
 
 
 def changed(base, **methods):

@@ -12,7 +12,7 @@ from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError
-from regretless.core.random import stream
+from regretless.core.random import Stream, stream
 from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Prices, Targets
 from regretless.jobs.follow.accounts import FEES
@@ -218,9 +218,18 @@ class FollowRun(Adjustments):
         self._block.data[:] = self._start
         for source, first in self._streams:  # Equal streams stay equal, so followers still share leaders.
             source[0] = first ^ key
+        if not is_plain(self.chain):  # What a user's own object has learnt is not in the block.
+            self._restart_followers(stream(self.settings["seed"], LEADERS) ^ np.uint64(key))
         if self.strategies.portfolios:
             self.strategies.start_portfolios(future())
         self._row = None
+
+    def _restart_followers(self, source: Stream) -> None:
+        shape = len(self.sources), len(self.assets)
+        self.books = [each.start(*shape, self.desk.step, source.copy()) for each in self.followers]
+        self.chain = None
+        for state in reversed(self.books):
+            self.chain = Followers(state, False, self.chain)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy binds its own buffers, since copies of views would no longer share memory."""

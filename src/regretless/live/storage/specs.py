@@ -11,6 +11,7 @@ from regretless.algorithms.portfolios import PORTFOLIOS
 from regretless.algorithms.portfolios.custom import Custom
 from regretless.algorithms.portfolios.mix import Mixture
 from regretless.algorithms.rules import RULES
+from regretless.algorithms.selectors import SELECTORS
 from regretless.algorithms.strategies import STRATEGIES
 from regretless.core.errors import InputError, unknown
 from regretless.core.specs import Family, Own, Spec
@@ -20,6 +21,7 @@ FAMILIES: dict[str, Family[Any]] = {
     "follower": FOLLOWERS,
     "portfolio": PORTFOLIOS,
     "rule": RULES,
+    "selector": SELECTORS,
     "strategy": STRATEGIES,
 }
 
@@ -53,7 +55,7 @@ def is_storable(value: Any, assets: Any) -> bool:
 def _plain(value: Any, assets: Any) -> Any:
     if isinstance(value, Spec):
         return describe(value, assets)
-    if callable(value):
+    if callable(value) or hasattr(value, "reset"):  # A function, or an object with no base class of ours.
         raise _unstorable(getattr(value, "__name__", type(value).__name__))
     if isinstance(value, list | tuple):
         return [_plain(each, assets) for each in value]
