@@ -96,3 +96,12 @@ def test_numbers_are_never_a_path_nor_a_path_numbers(file, tmp_path, monkeypatch
     read = [by_asset(text, ["A"], "lot")[0] for text in ("A=1", "0.5", "A=1.csv", "./0.5")]
     assert read == [1, 0.5, 9, 9]
     assert by_asset("BTC/USD=2", ["BTC/USD"], "lot").tolist() == [2]
+
+
+def test_percentages_by_asset_in_every_form(file):
+    forms = ["A=5%,B=100", "5 %,100", {"A": "5%", "B": 100}, ["5%", 100], file("asset,limit / A,5% / B,100")]
+    for form in forms:
+        assert by_asset(form, ["A", "B"], "limit", percent=100).tolist() == [0.05, 100]
+        with pytest.raises(rl.InputError, match=r"5 ?%"):
+            by_asset(form, ["A", "B"], "limit")
+    assert by_asset("20%", ["A", "B"], "limit", percent=1).tolist() == [20, 20]

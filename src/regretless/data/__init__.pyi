@@ -1,5 +1,5 @@
+from .covariance import load_covariance as load_covariance
 from .holdings import by_asset as by_asset
-from .holdings import load_covariance as load_covariance
 from .options import Reading as Reading
 from .prices import Prices as Prices
 from .reading import load_prices as load_prices

@@ -40,10 +40,6 @@ class Prices:
     offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
 
     @property
-    def date_format(self) -> str | None:
-        return self.written.get("date_format")
-
-    @property
     def dated(self) -> bool:
         return isinstance(self.index, pd.DatetimeIndex)
 

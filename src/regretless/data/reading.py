@@ -13,12 +13,13 @@ from regretless.core.options import documents, only
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, join, positions
 from regretless.data.cells import words
+from regretless.data.cures import why_negative
 from regretless.data.options import Quotes, Reading, Written
 from regretless.data.prices import Prices
-from regretless.data.returns import KINDS, LEVELS, SENTINELS, as_relatives, compound, looks_like_relatives
+from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, refuse_doubtful_kind
 from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.sources.files import is_path
-from regretless.data.tables import NAME_PRICES, CellFault, Check, finite, load_table, refuse_first
+from regretless.data.tables import CellFault, Check, finite, load_table, refuse_first
 
 NAME = "the prices"
 ZEROS = ("missing", "bankrupt")
@@ -59,10 +60,8 @@ def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
     if kind not in (None, *LEVELS):
         table = compound(table, points)
     wait = None if wait is None else whole("delist_after", wait)
-    prices = Prices(table.values, table.index, table.labels, wait, only(Written, reading), table.notes)
-    return replace(
-        prices, origins=table.origins, date_order=table.date_order, points=points, offsets=table.offsets
-    )
+    said = only(Written, reading), table.notes, table.origins, table.date_order
+    return Prices(table.values, table.index, table.labels, wait, *said, points=points, offsets=table.offsets)
 
 
 def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
@@ -80,25 +79,12 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
     assets = None if reading.get("assets") is None else listed(reading["assets"])
     if assets == []:
         raise InputError("assets names no asset")
-    wanted = Wanted(
-        words.PRICES
-        if kind in (None, *LEVELS)
-        else ("pnl", "pl", "profit")
-        if kind == "pnl"
-        else words.RETURNS,
-        bars=True,
-        column=reading.get("column"),
-        assets=assets,
-        percent={"percent": 1, "returns": 100, "relatives": 100}.get(kind or ""),
-        **only(Written, reading),
-    )
+    names = words.PRICES if kind in (None, *LEVELS) else words.PNL if kind == "pnl" else words.RETURNS
+    percent = {"percent": 1, "returns": 100, "relatives": 100}.get(kind or "")
+    wanted = Wanted(names, True, percent, reading.get("column"), assets, **only(Written, reading))
     tables = _tables(source, wanted, functools.partial(_checked, kind=kind, zero=zero))
-    for table in tables if kind is None else ():
-        if looks_like_relatives(table):
-            raise InputError(
-                f"{table.name}: the numbers look like price relatives, scattered about 1. "
-                'Say what they are with kind="relatives" or kind="prices" (--kind)'
-            )
+    for table in tables:
+        refuse_doubtful_kind(table, kind)
     table = join(tables)
     if wanted.assets is not None:
         order = positions(wanted.assets, [*table.labels, *table.skipped], "assets")
@@ -137,36 +123,10 @@ def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | Non
         return values
     finite(values, fault)
     if lowest < 0:
-        refuse_first(values < 0, fault, _why_negative(given, kind))
+        refuse_first(values < 0, fault, why_negative(given, kind))
     if zero is None:
         cure = 'Say what it means with zero="missing" or "bankrupt" (--zero)'
         if kind is None and highest < 1:
             cure += '. If these are returns, pass kind="returns"'
         refuse_first(values == 0, fault, f"makes a zero price. {cure}")
     return np.where(values == 0, np.nan, values) if zero == "missing" else values
-
-
-def _why_negative(given: Floats, kind: str | None) -> str:
-    """Give only advice that fits the numbers, since a wrong kind makes nonsense in silence."""
-    top, as_gap = (
-        pd.DataFrame(given[:300]),
-        "If it stands for a missing one, name it with missing (--missing)",
-    )
-    size = top.abs().median()
-    if kind in ("returns", "percent"):
-        is_large = kind == "returns" and size.median() > 0.1
-        return "is a loss of more than everything. " + (
-            'If these are percentages, pass kind="percent" (--kind)' if is_large else as_gap
-        )
-    returns = 'If these are returns, pass kind="returns" for 0.01 or "percent" for 1.0 (--kind)'
-    points = 'If these are levels of futures or spreads, pass kind="points" (--kind)'
-    noisy = (top.diff().abs().median() >= size / 2)[size.notna()]  # Levels stay near where they were.
-    if np.isin(given[given < 0], (*SENTINELS, -99)).all():
-        cure = as_gap
-    elif kind == "relatives":
-        return f"is negative, and relatives cannot be. {returns}"
-    elif kind is None and (noisy.mean() > 0.5 or len(top) < 5):
-        cure = f'{returns}. If they are P&L, pass kind="pnl". {points}'
-    else:
-        cure = NAME_PRICES if (top.min() < 0)[size.notna()].equals(noisy) and not noisy.all() else points
-    return f"is negative, and prices cannot be. {cure}"

@@ -76,7 +76,16 @@ def _with_start(index: pd.Index) -> pd.Index:
     return (index.astype(np.int64) if index.dtype.kind == "u" else index).insert(0, top[0] - step)
 
 
-def looks_like_relatives(table: Table) -> bool:
+def refuse_doubtful_kind(table: Table, kind: str | None) -> None:
+    if kind is None and _looks_like_relatives(table):
+        cure = 'Say what they are with kind="relatives" or kind="prices" (--kind)'
+        raise InputError(f"{table.name}: the numbers look like price relatives, scattered about 1. {cure}")
+    is_formatted = kind == "percent" and table.name.lower().endswith((".xls", ".xlsb", ".ods"))
+    if is_formatted and np.mean(np.abs(table.values - 1) > 0.001) < 0.2:
+        raise InputError(f"{table.name}: a cell may show 1.5% and hold 0.015. Save it as xlsx, which tells")
+
+
+def _looks_like_relatives(table: Table) -> bool:
     """Relatives scatter about 1 with no memory. An exchange rate near 1 stays where it was."""
     top = table.values[:300]
     crossing = (np.fmin.reduce(top, initial=1) < 1) & (np.fmax.reduce(top, initial=1) > 1)

@@ -2,43 +2,41 @@
 
 import itertools
 import re
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from regretless.core.errors import InputError
 from regretless.data.cells import words
 from regretless.data.cells.patterns import CURRENCY, Cell, cell_kind, trim
-from regretless.data.sources.grid import Grid, Row
+from regretless.data.sources.grid import Grid
 from regretless.data.sources.sheet import Sheet
 
 AMOUNTS = frozenset({*words.AMOUNTS, *words.VALUES})
+TRADES = re.compile("^(date)?(time)?$(?<=.)|trade|action|settle")
 TOTAL = re.compile(r"(?i)^(sub.?)?total|\b(sub)?totals?:?$|^(sum|summary)$")
 CASH = re.compile(rf"(?i:\bcash\b|money market)|^{CURRENCY}$")
 
 
 def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
-    """Return the rows under every header like that of the first table of positions, if there is one."""
+    """Return the rows under every header like that of the table of positions, if there is one."""
     rows = grid.rows(range(len(grid)))
-    heads = {i: {*map(words.word, row)} for i, row in enumerate(rows) if _is_header(row, known)}
+    held = {i for i, row in enumerate(rows) if known.intersection(map(words.fold, row))}
+    texts = (
+        i for i, row in enumerate(rows) if len(row) > 1 and {*map(cell_kind, row)} <= {Cell.TEXT, Cell.BLANK}
+    )
+    names = {i: {*map(words.word, rows[i])} for i in texts if i not in held}
+    heads = [i for i in names if names[i] & {*words.SYMBOLS, *words.TIMES, *AMOUNTS}]
     spans = {i: range(i + 1, end) for i, end in itertools.pairwise([*heads, len(rows)])}
-    tables = [
-        i for i in heads if heads[i] & AMOUNTS and any(known & {*map(words.fold, rows[k])} for k in spans[i])
-    ]
-    # A table with times, beside one without, lists trades.
-    tables = [i for i in tables if not any(map(words.names_time, rows[i]))] or tables
+    tables = [i for i in heads if names[i] & AMOUNTS and held.intersection(spans[i])]
+    tables = [i for i in tables if not any(map(TRADES.search, names[i]))] or tables[:1]
     if not tables:
         return None
     header = rows[tables[0]]
-    for i in (i for i in tables if rows[i] != header and not heads[i] & words.TIMES):
-        raise InputError(
-            f"{grid.name}, row {i + 1}: a second table starts, with other columns. Keep only one"
-        )
+    for i in (i for i in tables if rows[i] != header):
+        raise InputError(f"{grid.name}, row {i + 1}: a second table starts, with other columns. Keep one")
     chosen = [k for i in heads if rows[i] == header for k in spans[i] if rows[k]]
-    for k in (k for k in chosen if known & {*map(words.fold, rows[k])}):
+    for k in sorted(held.intersection(chosen)):
         if not len(rows[k]) <= len(header) <= (count := len(grid.ragged.get(k, grid.columns))):
             raise InputError(f"{grid.name}, row {k + 1}: {len(header)} cells are expected, not {count}")
     columns = list(itertools.zip_longest(header, *(rows[k] for k in chosen)))[: len(header)]
@@ -46,39 +44,29 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     return Sheet(grid.name, [header], cells, np.add(chosen, 1), separator=grid.separator)
 
 
-def _is_header(row: Row, known: set[str]) -> bool:
-    names = {*map(words.word, row)}
-    is_named = len(row) > 1 and not names.isdisjoint({*words.SYMBOLS, *words.TIMES, *AMOUNTS})
-    return (
-        is_named
-        and {*map(cell_kind, row)} <= {Cell.TEXT, Cell.BLANK}
-        and known.isdisjoint(map(words.fold, row))
-    )
-
-
-def owners(sheet: Sheet, key: int, known: set[str], counts_cash: bool) -> pd.Series:
+def owners(sheet: Sheet, key: int, known: set[str], counts_cash: bool) -> dict[int, str]:
     """Return the asset of each row that is a position, by the row's place. Cash may count as one."""
-    cells = pd.DataFrame({j: trim(column).to_pylist() for j, column in enumerate(sheet.columns)})
-    labels, folded = cells[key], cells[key].map(words.fold)
-    is_known, texts = folded.isin(known), cells.drop(columns=key)
-
-    def having(names: Sequence[Any]) -> pd.DataFrame:
-        return cells[[j for j, name in enumerate(sheet.words) if name in names]]
-
-    # An asset's own total stands for its lots.
-    sums = texts.isin(["Summary", "Total", "Subtotal"]).any(axis=1) & is_known
-    is_position = is_known & (sums | ~folded.isin(folded[sums]))
-    quantities = having(words.AMOUNTS) if {*words.AMOUNTS} & {*sheet.words} else texts
-    is_empty = ~quantities.map(lambda cell: cell_kind(cell) is Cell.NUMBER).any(axis=1)
-    said = labels.where(labels.map(cell_kind) != Cell.BLANK, texts.agg("\n".join, axis=1))
-    is_total = said.map(lambda text: any(map(TOTAL.search, text.split("\n"))))
-    is_money = having(("price", "last", "share")).map(re.compile(r"\D?1([.,]0*)?").fullmatch).any(axis=1)
-    is_cash = is_money | said.map(CASH.search).notna() | (is_empty & texts.map(CASH.search).any(axis=1))
-    if counts_cash:
-        is_cash &= (
-            ~is_known
-            & ~is_total
-            & (having(words.VALUES + words.AMOUNTS).map(cell_kind) == Cell.NUMBER).any(axis=1)
+    columns = [trim(column).to_pylist() for column in sheet.columns]
+    labels, rows = columns.pop(key), list(zip(*columns, strict=True))
+    names = sheet.words[:key] + sheet.words[key + 1 :]
+    sums = {i for i, row in enumerate(rows) if {"Summary", "Total", "Subtotal"}.intersection(row)}
+    found, summed = {}, {labels[i] for i in sums}
+    for i, (label, row) in enumerate(zip(labels, rows or [()] * len(labels), strict=True)):
+        numbers = {
+            name: cell for name, cell in zip(names, row, strict=True) if cell_kind(cell) is Cell.NUMBER
+        }
+        is_empty = numbers.keys().isdisjoint({*names} & {*words.AMOUNTS} or names)
+        costs_one = any(
+            re.fullmatch(r"\D?1([.,]0*)?", numbers.get(name, "")) for name in ("price", "last", "share")
         )
-        labels, is_position = labels.mask(is_cash, "cash"), is_position | is_cash
-    return labels[is_position | ~(is_known | is_empty | is_total | is_cash)]
+        said = row if cell_kind(label) is Cell.BLANK else [label]
+        if words.fold(label) in known:
+            if i in sums or label not in summed:  # An asset's own total stands for its lots.
+                found[i] = label
+        elif any(map(TOTAL.search, said)):
+            continue
+        elif costs_one or any(map(CASH.search, [label, *row] if is_empty else said)):
+            found |= {i: "cash"} if counts_cash and numbers else {}
+        elif not is_empty:
+            found[i] = label
+    return found

@@ -14,6 +14,7 @@ from regretless.data.arrange import Table, merge, sort_rows, time_text
 from regretless.data.cells import words
 from regretless.data.cells.numbers import read_numbers, truth_as_number
 from regretless.data.cells.patterns import Cell, cell_kind, factorize, is_text, trim
+from regretless.data.cures import POINTS, has_rival, percent_advice
 from regretless.data.shapes.assets import find_shape
 from regretless.data.shapes.bars import find_close
 from regretless.data.shapes.timeline import find_timeline
@@ -24,7 +25,6 @@ from regretless.data.sources.sheet import Sheet
 
 CellFault = Callable[[int, int, str], InputError]
 Check = Callable[[Floats, CellFault], Floats]
-NAME_PRICES = "Name the price with column (--column), or the assets with assets (--assets)"
 
 
 def refuse_first(bad: np.ndarray, fault: CellFault, problem: str) -> None:
@@ -70,20 +70,15 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     labels = frame.columns.tolist()
     if len(labels) == 1:
         return True
-    names = [
-        words.word(label) for label in (itertools.chain(*labels) if frame.columns.nlevels > 1 else labels)
-    ]
+    names = list(map(words.word, itertools.chain(*labels) if frame.columns.nlevels > 1 else labels))
     has_counter = kinds[0] == "i" and names[0] in words.COUNTERS
     if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names) or _may_be_coded(frame)):
         return False
     if wanted.names and any(map(words.may_be_field, words.spell_out(names))):
         return False
-    may_be_bars = wanted.bars and 4 <= len(labels) <= 8 and len(index) >= 20 and isinstance(labels[0], str)
-    return (
-        not may_be_bars
-        or find_close(top := frame.iloc[:60].to_numpy(float)) is None
-        or not np.ptp(top, 1).any()
-    )
+    if not (wanted.bars and 4 <= len(labels) <= 8 and len(index) >= 20 and isinstance(labels[0], str)):
+        return True
+    return find_close(top := frame.iloc[:60].to_numpy(float)) is None or not np.ptp(top, axis=1).any()
 
 
 def _may_be_coded(frame: pd.DataFrame) -> bool:
@@ -139,19 +134,11 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         if wanted.assets is not None:
             asked = np.isin(codes, wanted.among(labels))
             sheet, index, codes = sheet.only(asked), index[asked], codes[asked]
-    values = read_numbers(
-        sheet, columns, wanted.percent or _cure(sheet, columns, wanted), listed(wanted.missing)
-    )
+    percent = wanted.percent or percent_advice(sheet, columns, wanted)
+    values = read_numbers(sheet, columns, percent, listed(wanted.missing))
 
     def fault(i: int, k: int, problem: str) -> InputError:
-        rivals = {*sheet.words} & {*words.PRICES, "ret", "return"} - {sheet.words[columns[k]]}
-        if (
-            values[i, k] < 0
-            and 'kind="points"' in problem
-            and rivals
-            and len(columns) == 1
-            and wanted.column is None
-        ):
+        if POINTS in problem and wanted.column is None and len(columns) == 1 and has_rival(sheet, columns[0]):
             problem = "is negative, and prices cannot be. Say which column to read with column (--column)"
         return sheet.fault(i, columns[k], problem)
 
@@ -170,17 +157,6 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         long=codes is not None,
     )
     return merge(table, sheet.rows, codes) if wanted.names else sort_rows(table)
-
-
-def _cure(sheet: Sheet, columns: list[int], wanted: Wanted) -> str:
-    """Return the advice for a percentage where none is wanted."""
-    if not wanted.bars:
-        return (
-            '. If these are weights, pass units="weights" (--units)' if wanted.names == words.AMOUNTS else ""
-        )
-    if all("%" in str(sheet.columns[j][:20].to_pylist()) for j in columns):
-        return '. If these are returns, pass kind="percent" (--kind)'
-    return f", among plain numbers. {NAME_PRICES}"
 
 
 def _symbols(sheet: Sheet, j: int) -> tuple[Ints, pd.Index]:

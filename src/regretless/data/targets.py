@@ -23,12 +23,8 @@ from regretless.data.tables import load_table
 # A strategy that ends longer than a holiday before the prices begin belongs to other prices.
 GRACE = pd.Timedelta(days=7)
 DAY, HOUR = pd.Timedelta(days=1), pd.Timedelta(hours=1)
-# What the column of a long table may be called.
-UNITS = {
-    "shares": words.AMOUNTS,
-    "value": words.VALUES + words.AMOUNTS,
-    "weights": words.WEIGHTS + words.AMOUNTS,
-}
+GENERAL = ("0", *words.AMOUNTS, *words.VALUES, *words.WEIGHTS)
+UNITS = {"shares": (), "value": words.VALUES, "weights": words.WEIGHTS}  # What else a column may be called.
 
 
 class Targets(NamedTuple):
@@ -47,10 +43,9 @@ def load_targets(
     if table.timed and (table.index is prices.index or table.index.equals(prices.index)):
         return Targets(None, values)
     if not table.timed and (is_array(source) or not prices.dated):
-        if len(values) != len(prices.index):
+        if len(values) != (count := len(prices.index)):
             raise InputError(
-                f"{table.name} has no times, so it needs the prices' {len(prices.index)} rows, "
-                f"not {len(values)}"
+                f"{table.name} has no times, so it needs the prices' {count} rows, not {len(values)}"
             )
         return Targets(None, values)
     return place(first_rows(table, prices), values, len(prices.index))
@@ -76,16 +71,14 @@ def read_targets(
     if is_one_target(source, assets):
         table, unnamed = _one_row(source, assets, name, is_whole), 0.0
     else:
-        percent = 100 if units == "weights" else None
-        table = load_table(source, name, Wanted(UNITS[units or "shares"], percent=percent, **written))
+        names, percent = UNITS[units or "shares"] + words.AMOUNTS, 100 if units == "weights" else None
+        table = load_table(source, name, Wanted(names, percent=percent, **written))
     given, cash = table.values, [] if table.labels.equals(assets) else cash_among(table.labels, assets)
     if cash and is_whole:
         table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
     elif units is None and (cash or _look_like_weights(given, capital)):
         doubt = "it has a column of cash, so these may not be shares" if cash else "these look like weights"
-        raise InputError(
-            f'{table.name}: {doubt}. Say which with units="weights", "value" or "shares" (--units)'
-        )
+        raise InputError(f'{table.name}: {doubt}. Pass units="weights", "value" or "shares" (--units)')
     values = in_asset_order(table, assets, 0.0 if is_whole else unnamed)
     if is_whole and np.isnan(given.min(initial=0)):
         values = np.where(np.isnan(given).all(axis=1, keepdims=True), np.nan, np.nan_to_num(values))
@@ -93,11 +86,9 @@ def read_targets(
 
 
 def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Table:
-    given = dict(zip(assets, source, strict=True) if is_array(source) else source.items())
-    numbers = [0.0 if may_be_empty and pd.isna(number) else number for number in given.values()]
-    values = by_asset(dict(zip(given, numbers, strict=True)), list(given), name)
-    values[pd.isna(list(given.values()))] = np.nan
-    return Table(name, values[None], pd.RangeIndex(1), pd.Index(given), timed=False)
+    given = pd.Series(source, assets if is_array(source) else None)
+    values = by_asset(given.fillna(0) if may_be_empty else given, given.index, name)
+    return Table(name, np.where(given.isna(), np.nan, values)[None], pd.RangeIndex(1), given.index, False)
 
 
 def _look_like_weights(values: Floats, capital: bool) -> bool:
@@ -130,7 +121,7 @@ def in_asset_order(table: Table, assets: pd.Index, unnamed: float = 0.0) -> Floa
     labels = table.labels
     if labels is assets or labels.equals(assets):
         return table.values
-    if len(labels) == len(assets) == 1 and words.word(labels[0]) in ("0", *UNITS["weights"], *UNITS["value"]):
+    if len(labels) == len(assets) == 1 and words.word(labels[0]) in GENERAL:
         return table.values
     if not table.labelled:
         if len(labels) != len(assets):
@@ -152,14 +143,9 @@ def first_rows(table: Table, prices: Prices) -> Ints:
         if rows.min() < 0 or (np.diff(rows) < 0).any():
             raise InputError(f"{table.name} must name the prices' rows, in their order")
         return rows
-    if times[0] - index[-1] > times[0] - times[0] or times[-1] < (
-        index[0] - GRACE if prices.dated else index[0]
-    ):
-        raise InputError(
-            "the times do not match: "
-            f"{table.name} runs from {time_text(times[0])} to {time_text(times[-1])}, "
-            f"and the prices from {time_text(index[0])} to {time_text(index[-1])}"
-        )
+    if times[0] > index[-1] or times[-1] < (index[0] - GRACE if prices.dated else index[0]):
+        own, theirs = (f"from {time_text(each[0])} to {time_text(each[-1])}" for each in (times, index))
+        raise InputError(f"the times do not match: {table.name} runs {own}, and the prices {theirs}")
     if prices.dated:
         return index.asi8.searchsorted(known_from(table, index))
     return index.to_numpy().searchsorted(times.to_numpy())

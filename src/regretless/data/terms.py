@@ -1,6 +1,5 @@
 """A desk's tables: limits and costs that may be dated or percentages, volumes, fill prices and groups."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ from regretless.core.state import Floats
 from regretless.data.arrange import Table, check_same_clock, join, positions, time_text
 from regretless.data.cells import words
 from regretless.data.days import days_of
-from regretless.data.holdings import PATH_ENDING, by_asset
+from regretless.data.holdings import by_asset, is_inline
 from regretless.data.options import Written
 from regretless.data.prices import Prices
 from regretless.data.shapes.wanted import Wanted
@@ -21,16 +20,7 @@ from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.tables import load_table
 from regretless.data.targets import Targets, known_from, place
 
-NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
-
-
-def is_inline(text: str) -> bool:
-    """Say whether a text holds numbers or pairs such as A=1, and so names no file."""
-    parts = [part.strip() for part in text.split(",")]
-    return not re.search(PATH_ENDING, text) and all(
-        "=" in p or re.fullmatch(rf"{NUMBER} ?%?", p) for p in parts
-    )
 
 
 def read_term(
@@ -49,22 +39,12 @@ def read_term(
         )
 
     def numbers(percent: float) -> Floats:
-        return by_asset(_spelled(value, percent), labels, name, default, encoding=written.get("encoding"))
+        return by_asset(value, labels, name, default, encoding=written.get("encoding"), percent=percent)
 
     if (table := history(100)) is None:
         return (fractions := numbers(100)), fractions != numbers(1)
     table, unscaled = (_by_label(each, labels, default) for each in (table, history(1) or table))
     return table, np.isfinite(table.values) & (table.values != unscaled.values)
-
-
-def _spelled(value: Any, percent: float) -> Any:
-    if isinstance(value, Mapping | pd.Series):
-        return {key: _spelled(each, percent) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_spelled(each, percent) for each in value]
-    if isinstance(value, str) and is_inline(value):
-        return re.sub(rf"({NUMBER}) ?%(?= *(,|$))", lambda found: repr(float(found[1]) / percent), value)
-    return value
 
 
 def _history(value: Any, labels: pd.Index, name: str, wanted: Wanted) -> Table | None:
@@ -88,7 +68,7 @@ def _history(value: Any, labels: pd.Index, name: str, wanted: Wanted) -> Table |
 
 
 def _is_file(value: Any) -> bool:
-    return is_path(value) and not (isinstance(value, str) and is_inline(value))
+    return is_path(value) and not is_inline(value)
 
 
 def _names_any(given: pd.Index, labels: pd.Index) -> bool:
@@ -158,7 +138,7 @@ def in_force_from(table: Table, index: pd.Index, name: str) -> Any:
 
 def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | None]:
     """Return each asset's group, or None. A file may cover other assets too."""
-    if isinstance(source, str) and is_inline(source):
+    if is_inline(source):
         source = dict(part.partition("=")[::2] for part in source.split(","))
     if isinstance(source, Mapping | pd.Series):
         pairs = list(source.items())

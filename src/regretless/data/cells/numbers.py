@@ -58,6 +58,13 @@ def read_numbers(
     return values
 
 
+def read_filled(sheet: Sheet, columns: list[int], percent: float | None = None) -> Floats:
+    values = read_numbers(sheet, columns, percent or "")
+    for i, k in np.argwhere(~np.isfinite(values))[:1]:
+        raise sheet.fault(i, columns[k], "is not a finite number")
+    return values
+
+
 def _without(column: pa.Array, missing: Sequence[Any]) -> pa.Array:
     """Empty the cells that are spelled as missing. -66 stands for -66.00 too."""
     spellings = [re.sub(r"(\.\d*?)0+$", r"\1", str(each)).removesuffix(".") for each in missing]

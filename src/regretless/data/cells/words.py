@@ -15,6 +15,7 @@ ADJUSTED = ("adjclose", "adjustedclose", "adjustmentclose", "closeadj", "closead
 CLOSES = (*ADJUSTED, "close", "closing", "closelast")
 PLAIN_PRICES = (*CLOSES, "settle", "last", "price", "obsvalue")
 PRICES = (*PLAIN_PRICES, "prc", "mid", "nav")  # These are tickers too.
+PNL = ("pnl", "pl", "profit")
 RETURNS = ("return", "returns", "ret", "relative", "change")
 COUNTS = ("shares", "quantity", "qty", "units", "contracts")
 AMOUNTS = ("target", "targets", "position", "positions", *COUNTS, "holding", "holdings")

@@ -34,16 +34,10 @@ def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
     is_priced, is_standard = not names.isdisjoint(words.PLAIN_PRICES), all(map(words.is_field, names))
     is_quoted = len(names & words.FIELDS) > 1 and names.isdisjoint(RANGE)
     has_volume = not names.isdisjoint(words.VOLUMES)
-    if not (
-        names & NO_TICKERS
-        or names >= {*RANGE}
-        or (is_priced and has_volume)
-        or (is_standard and (is_priced or is_quoted))
-    ):
+    is_ranged, is_known = names >= {*RANGE}, is_standard and (is_priced or is_quoted)
+    if not (is_ranged or is_known or names & NO_TICKERS or (is_priced and has_volume)):
         return False
-    compared = {
-        sheet.words[j]: j for j in numeric if sheet.words[j] in (RANGE if names >= {*RANGE} else QUOTES)
-    }
+    compared = {sheet.words[j]: j for j in numeric if sheet.words[j] in (RANGE if is_ranged else QUOTES)}
     if len(compared) < 2 or not _contradict(_top(sheet, list(compared.values())), list(compared)):
         return True
     if has_volume:
@@ -65,9 +59,7 @@ def _contradict(quotes: Floats, names: list[str]) -> bool:
 def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> list[int]:
     """Return the columns that are not volumes. Where the numbers disagree with the names, ask."""
     top = _top(sheet, numeric if 4 <= len(numeric) <= MOST_COLUMNS else [])
-    if (
-        close := find_close(top[::-1] if times is not None and times.is_monotonic_decreasing else top)
-    ) is not None:
+    if (close := find_close(top if times is None else top[times[:ROWS].argsort()])) is not None:
         # A fifth price, such as an average or an adjusted close, could be mistaken for it, or be the better one.
         is_sure = sheet.header and (np.nanmax(top, 0, initial=0) < 3 * np.nanmax(top[:, close])).sum() == 4
         hint = f', and the close seems to be column="{sheet.title(numeric[close])}"' if is_sure else ""
@@ -85,9 +77,7 @@ def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> li
 
 
 def _top(sheet: Sheet, columns: list[int]) -> Floats:
-    top = replace(
-        sheet, columns=[column[:ROWS] for column in sheet.columns], rows=sheet.rows[:ROWS], notes=[]
-    )
+    top = replace(sheet, columns=[cells[:ROWS] for cells in sheet.columns], rows=sheet.rows[:ROWS], notes=[])
     values = np.full((len(top.rows), len(columns)), np.nan)
     for k, j in enumerate(columns):
         with contextlib.suppress(InputError):  # Whatever is read for its prices is checked then.

@@ -11,10 +11,10 @@ from regretless.data.cells.words import fold
 class Wanted:
     names: Sequence[str] = ()  # What the numbers' column may be called, best first. With none, all are kept.
     bars: bool = False
-    date_format: str | None = None
     percent: float | None = None  # What to divide a percentage by. None refuses it.
     column: str | int | None = None
     assets: Sequence[Any] | None = None
+    date_format: str | None = None
     encoding: str | None = None
     missing: Any = None
 

@@ -7,7 +7,6 @@ import lzma
 import os
 import re
 import zipfile
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ import pyarrow as pa
 
 from regretless.core.errors import InputError
 from regretless.data.sources import limits
-from regretless.data.sources.frames import frame_sheet
+from regretless.data.sources.frames import as_frame, frame_sheet
 from regretless.data.sources.grid import Grid, text_grid
 from regretless.data.sources.header import find_top
 from regretless.data.sources.layout import find_table
@@ -38,12 +37,11 @@ def stem(path: str | os.PathLike[str]) -> str:
     return re.sub(ENDINGS, "", Path(path).name)
 
 
-def file_sheet(
-    path: str | os.PathLike[str],
-    encoding: str | None = None,
-    percent: bool = False,
-    cut: Callable[[Grid], Sheet | None] | None = None,
-) -> Sheet:
+def sheet_of(source: Any, name: str, *how: Any) -> Sheet:
+    return file_sheet(source, *how) if is_path(source) else frame_sheet(as_frame(source, name), name)
+
+
+def file_sheet(path: Any, encoding: str | None = None, percent: bool = False, cut: Any = None) -> Sheet:
     """`percent` reads a workbook's percentages as they show. `cut` may find the table in a small grid."""
     name, file = os.fspath(path), Path(path).expanduser()
     try:
@@ -53,10 +51,9 @@ def file_sheet(
     except (InputError, MemoryError, ImportError):
         raise
     except Exception as error:  # Given damaged bytes, the libraries raise errors of every class.
-        reason = getattr(error, "strerror", None)
-        raise InputError(
-            f"cannot read {name}: {reason}" if reason else f"{name} is damaged: {error}"
-        ) from None
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {name}: {reason}") from None
+        raise InputError(f"{name} is damaged: {error}") from None
     if isinstance(found, Grid):
         sheet = (cut and len(found) < 20_000 and cut(found)) or find_table(found, find_top(found))
         found = replace(sheet, encoding=found.encoding)

@@ -129,24 +129,11 @@ def read_columns(
     from pyarrow import csv as arrow
 
     names = [str(j) for j in range(len(types))]
-    return arrow.read_csv(
-        source,
-        arrow.ReadOptions(
-            column_names=names,
-            skip_rows=skip,
-            use_threads=on_ragged is None,  # Arrow numbers rows only on one thread.
-            block_size=max(2**22, min(2**13 * len(types), 2**27)),  # Each block has a cost for each column.
-        ),
-        arrow.ParseOptions(
-            delimiter=separator,
-            ignore_empty_lines=False,
-            newlines_in_values=on_ragged is not None,
-            invalid_row_handler=on_ragged,
-        ),
-        arrow.ConvertOptions(
-            column_types=dict(zip(names, types, strict=True)),
-            null_values=[""],
-            strings_can_be_null=True,
-            decimal_point=mark,
-        ),
-    ).columns
+    block = max(2**22, min(2**13 * len(types), 2**27))  # Each block has a cost for each column.
+    is_quick = on_ragged is None  # Arrow numbers rows only on one thread.
+    reading = arrow.ReadOptions(column_names=names, skip_rows=skip, use_threads=is_quick, block_size=block)
+    parsing = arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=on_ragged)
+    parsing.newlines_in_values = not is_quick
+    converting = arrow.ConvertOptions(null_values=[""], strings_can_be_null=True, decimal_point=mark)
+    converting.column_types = dict(zip(names, types, strict=True))
+    return arrow.read_csv(source, reading, parsing, converting).columns

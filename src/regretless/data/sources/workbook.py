@@ -5,7 +5,6 @@ import io
 import re
 import zipfile
 
-import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
@@ -21,8 +20,8 @@ def workbook_grid(data: bytes, name: str, percent: bool) -> Grid:
     book, found = CalamineWorkbook.from_filelike(io.BytesIO(data)), None
     for title in (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
         rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(False, preserve_errors=True)
-        if percent:
-            _scale_percentages(rows, data, title, name)
+        if percent and b"xl/workbook.xml" in data:
+            _scale_percentages(rows, data, title)
         columns = [[_text(cell) for cell in column] for column in zip(*rows, strict=True)]
         filled = sum(any(cell and cell[-1].isdigit() for cell in cells) for cells in columns)
         if filled > 1 or (filled and found is None):  # Numbers in one column only may be a page of notes.
@@ -35,16 +34,9 @@ def workbook_grid(data: bytes, name: str, percent: bool) -> Grid:
     return found
 
 
-def _scale_percentages(rows: list[list], data: bytes, title: str, name: str) -> None:
+def _scale_percentages(rows: list[list], data: bytes, title: str) -> None:
     from openpyxl import load_workbook  # The quicker reader does not tell cells' formats.
 
-    if b"xl/workbook.xml" not in data:
-        sizes = [abs(cell) for row in rows for cell in row if isinstance(cell, float) and cell % 1]
-        if sizes and np.median(sizes) < 0.1:
-            raise InputError(
-                f"{name}: its cells may hold 0.015 and show 1.5%. Save it as xlsx, where that is told"
-            )
-        return
     sheet = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[title]
     for row, cells in zip(rows, sheet.iter_rows(1, len(rows), 1, len(rows[0])) if rows else (), strict=False):
         for j, cell in enumerate(cells):

@@ -7,7 +7,7 @@ from typing import Any
 
 from regretless.core.errors import InputError
 from regretless.core.options import Input, declared
-from regretless.data.terms import is_inline
+from regretless.data.holdings import is_inline
 from regretless.jobs.follow.naming import is_spec
 from regretless.jobs.follow.options import FollowOptions
 from regretless.jobs.follow.settings import DATED
