@@ -18,4 +18,11 @@ class Style(IntEnum):
 
 @dataclass(frozen=True)
 class Strategy(Spec):
+    """The base class of the built-in strategies. One of your own is a table of targets, or a portfolio function.
+
+    >>> import regretless as rl
+    >>> isinstance(rl.Momentum(), rl.Strategy)
+    True
+    """
+
     style: ClassVar[Style]

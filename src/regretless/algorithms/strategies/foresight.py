@@ -47,7 +47,17 @@ class Foresight(Strategy):
 
 @dataclass(frozen=True)
 class Directional(Foresight):
-    """SEES THE FUTURE: trades each asset in proportion to its next return, with noise."""
+    """SEES THE FUTURE: trades each asset in proportion to its next return, with noise.
+
+    The move is c(r + γξ), for the next returns r. From Dworkin, Kearns and Nevmyvaka (2014).
+
+    Args:
+        gamma: γ, the half-width of the uniform noise on each return.
+        move: The mean length of a move over the whole table, in shares. It sets c.
+
+    >>> str(Directional(gamma=0.01))
+    'directional:gamma=0.01'
+    """
 
     name, hedged = "directional", False
 
@@ -56,7 +66,17 @@ class Directional(Foresight):
 
 @dataclass(frozen=True)
 class Relative(Foresight):
-    """SEES THE FUTURE: trades each asset in proportion to its next return, less the assets' mean."""
+    """SEES THE FUTURE: trades each asset in proportion to its next return, less the assets' mean.
+
+    The move is c(r + γξ) less its mean, for the next returns r. From Dworkin, Kearns and Nevmyvaka (2014).
+
+    Args:
+        gamma: γ, the half-width of the uniform noise on each return.
+        move: The mean length of a move over the whole table, in shares. It sets c.
+
+    >>> str(Relative(move=1.0))
+    'relative:move=1.0'
+    """
 
     name, hedged = "relative", True
 

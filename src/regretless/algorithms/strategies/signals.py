@@ -35,14 +35,29 @@ class Signal(Strategy):
 
 @dataclass(frozen=True)
 class Flat(Signal):
-    """Hold nothing."""
+    """Hold nothing.
+
+    Among the strategies, it lets the book stand aside when all the others lose. It has no parameters.
+
+    >>> str(Flat())
+    'flat'
+    """
 
     name, kind = "flat", FLAT
 
 
 @dataclass(frozen=True)
 class Hold(Signal):
-    """Stay long one asset, or all in the ratios that equal money bought at their first prices."""
+    """Stay long one asset, or all in the ratios that equal money bought at their first prices.
+
+    With points, it holds equal risk in each.
+
+    Args:
+        asset: The one asset to hold. By default, all.
+
+    >>> str(Hold("USD"))
+    'hold:asset=USD'
+    """
 
     name, kind = "hold", HOLD
 
@@ -54,14 +69,31 @@ class Hold(Signal):
 
 @dataclass(frozen=True)
 class Each(Strategy):
-    """One long strategy for each asset, named after it: for a table of strategies' own returns or P&L."""
+    """One long strategy for each asset, named after it: for a table of strategies' own returns or P&L.
+
+    It has no parameters.
+
+    >>> import regretless as rl
+    >>> result = rl.follow(rl.sample_prices()[["USD", "GBP", "JPY"]], rl.Each(), max_vol=1000)
+    >>> result.weights.columns.tolist()
+    ['USD', 'GBP', 'JPY']
+    """
 
     name, style = "each", Style.DIRECTION
 
 
 @dataclass(frozen=True)
 class Momentum(Signal):
-    """Put money in each asset in proportion to its return over the window."""
+    """Put money in each asset in proportion to its return over the window.
+
+    The money in asset j is proportional to pⱼ(t)/pⱼ(t − window) − 1. See Moskowitz, Ooi and Pedersen (2012).
+
+    Args:
+        window: In rows.
+
+    >>> str(Momentum(window=250))
+    'momentum:window=250'
+    """
 
     name, kind = "momentum", MOMENTUM
 
@@ -70,7 +102,16 @@ class Momentum(Signal):
 
 @dataclass(frozen=True)
 class MeanReversion(Signal):
-    """Put money in each asset in proportion to how far it is below its moving average."""
+    """Put money in each asset in proportion to how far it is below its moving average.
+
+    The money in asset j is proportional to 1 − pⱼ/mⱼ, where m closes 2/(window + 1) of its gap to p on each row.
+
+    Args:
+        window: The span of the average, in rows.
+
+    >>> str(MeanReversion(window=5))
+    'mean-reversion:window=5'
+    """
 
     name, kind = "mean-reversion", REVERSION
 
@@ -79,7 +120,16 @@ class MeanReversion(Signal):
 
 @dataclass(frozen=True)
 class PairSpread(Signal):
-    """Buy whichever of a and b is lower against its moving average, and sell as much of the other."""
+    """Buy whichever of a and b is lower against its moving average, and sell as much of the other.
+
+    Args:
+        window: The span of the averages, in rows.
+        a: One asset's name. With only two assets, neither name is needed.
+        b: The other's.
+
+    >>> str(PairSpread(a="SPY", b="IWM"))
+    'pair-spread:a=SPY,b=IWM'
+    """
 
     name, kind = "pair-spread", SPREAD
 

@@ -63,7 +63,8 @@ def _against_baselines(result: FollowFigures) -> str:
     book, intervals, parts, lucky = scores.pop("book"), result.comparisons(), [], []
     for name, score in scores.items():
         verb = "matched" if math.isclose(book, score, rel_tol=1e-9) else "beat" if book > score else "lost to"
-        parts.append(f"{verb} {BASELINE_NAMES[name]} ({spell(score)})")
+        said = parts and parts[0].startswith(verb)
+        parts.append(f"{'' if said else verb + ' '}{BASELINE_NAMES[name]} ({spell(score)})")
         if verb != "matched" and intervals["low"][name] <= 0 <= intervals["high"][name]:
             lucky.append(BASELINE_NAMES[name])
     luck = ["", f" The difference from {''.join(lucky)} could be luck.", " Both differences could be luck."]
