@@ -17,5 +17,9 @@ rl.forecast(prices, targt="USD")
 
 
 def test_a_wrong_option_is_a_type_error():
-    report, _, _ = api.run(["-c", PROGRAM, "--config-file", "", "--ignore-missing-imports", "--follow-imports", "silent"])
-    assert {line.split(":")[1] for line in report.splitlines() if ": error:" in line} == {*map(str, range(5, 11))}
+    report, _, _ = api.run(
+        ["-c", PROGRAM, "--config-file", "", "--ignore-missing-imports", "--follow-imports", "silent"]
+    )
+    assert {line.split(":")[1] for line in report.splitlines() if ": error:" in line} == {
+        *map(str, range(5, 11))
+    }

@@ -4,7 +4,7 @@ from regretless.cli import options, terminal
 
 
 def demo(out: options.Out = None, json: options.Json = False) -> None:
-    """Follow five strategies and run an allocation, offline, on real currency prices.
+    """Run four strategies on a capital and a volatility target, and an allocation, offline, on real currency prices.
 
     Example: regretless demo --out demo
     """

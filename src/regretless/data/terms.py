@@ -43,14 +43,15 @@ def read_term(
 
     if (table := history(100)) is None:
         return (fractions := numbers(100)), fractions != numbers(1)
-    table, unscaled = (_by_label(each, labels, default) for each in (table, history(1) or table))
+    table, unscaled = (_by_label(each, labels, name, default) for each in (table, history(1) or table))
     return table, np.isfinite(table.values) & (table.values != unscaled.values)
 
 
 def _history(value: Any, labels: pd.Index, name: str, wanted: Wanted) -> Table | None:
     if isinstance(value, pd.Series):
-        if value.index.isin(labels).any() or value.index.inferred_type == "string":
+        if value.index.isin(labels).any():
             return None
+        value = value if _names_any(pd.Index([value.name]), labels) else value.rename(name)
     elif not (
         np.ndim(value) == 2 if isinstance(value, np.ndarray) else hasattr(value, "columns") or _is_file(value)
     ):
@@ -75,12 +76,10 @@ def _names_any(given: pd.Index, labels: pd.Index) -> bool:
     return not set(map(words.fold, given)).isdisjoint(map(words.fold, labels))
 
 
-def _by_label(table: Table, labels: pd.Index, default: float | None) -> Table:
+def _by_label(table: Table, labels: pd.Index, name: str, default: float | None) -> Table:
     """Return the table with a column for each label. A lone column that is called what it holds serves all."""
-    width, own = len(table.labels), words.word(table.labels[0])
-    is_general = own in ("0", "value", "limit", "all", words.word(table.name)) or own.startswith(
-        ("max", "fee")
-    )
+    width = len(table.labels)
+    is_general = words.word(table.labels[0]) in ("0", "value", "limit", words.word(name))
     if width == 1 and not _names_any(table.labels, labels) and (is_general or len(labels) == 1):
         return replace(table, values=np.repeat(table.values, len(labels), axis=1), labels=labels)
     if not table.labelled and width != len(labels):
@@ -101,7 +100,7 @@ def read_field(source: Any, assets: pd.Index, name: str, fields: tuple[str, ...]
     table = join([load_table(part, name, wanted) for part in (source if several else [source])])
     if not len(table.labels):
         raise InputError(f"{name} has no column for any of the assets")
-    return _by_label(table, assets, None)
+    return _by_label(table, assets, name, None)
 
 
 def place_term(table: Table, prices: Prices, name: str) -> Targets:

@@ -104,6 +104,26 @@ def test_a_dated_limit_applies_as_of_its_dates_and_nothing_trades_before_it():
     assert "no max_position, it did not trade: 30 in all" in result.summary()["notes"][0]
 
 
+@pytest.mark.parametrize("times", [DAYS[[0, 200]], ["2020-01-01", "2020-07-19"]])
+def test_a_dated_series_limits_every_asset(times):
+    caps = pd.Series([1e5, "15%"], times, name="cap")
+    result = rl.follow(PRICES, {"s": PRICES * 0 + [0.5, 0.3, 0.2]}, max_value=caps, **FUND)
+    np.testing.assert_allclose((result.positions * PRICES).iloc[[199, 200]], [[1e5] * 3, [15e4] * 3])
+
+
+def test_a_trade_cap_does_not_take_a_book_of_neutral_strategies_past_its_net_limit():
+    prices, rng = market(300, 8), np.random.default_rng(0)
+    views = [prices * 0 + rng.normal(0, 0.2, prices.shape) for _ in range(4)]
+    strategies = {f"s{i}": view.sub(view.mean(axis=1), axis=0)[::5] for i, view in enumerate(views)}
+    free, limited = (
+        (rl.follow(prices, strategies, max_trade_value="10%", max_net=net, **FUND).positions * prices).sum(
+            axis=1
+        )
+        for net in (None, "0.1%")
+    )
+    assert limited.abs().max() <= 1000 * (1 + 1e-6) < free.abs().max() / 3
+
+
 def test_limits_and_groups_are_read_from_files_in_money_or_percent(tmp_path):
     (tmp_path / "groups.csv").write_text("ticker,name,sector\nA0,a,tech\nA1,b,Tech\nA2,c,oil\nZZ,d,oil\n")
     (tmp_path / "caps.csv").write_text("date,A2\n2019-01-01,5%\n2020-03-01,20000\n")
@@ -254,6 +274,8 @@ def test_no_option_looks_ahead_and_a_learner_does_the_same(seed):
         ({"units": {"other": "value"}}, "units: unknown strategy"),
         ({"capital": 1e6, "target_vol": 10}, "0.1 is 10%"),
         ({"capital": 1e6, "target_vol": 0.1, "prices": PRICES.reset_index(drop=True)}, "periods_per_year"),
+        ({"capital": 1e6, "target_vol": "-10%"}, "target_vol must be positive"),
+        ({"capital": 1e6, "max_net": 0.2}, 'write "20%"'),
         ({"capital": -1}, "capital must be positive"),
         ({"capital": 1e6, "max_net": "-5%"}, "max_net must be positive"),
         ({"capital": 1e6, "max_position": "5%"}, "cannot be a percentage"),

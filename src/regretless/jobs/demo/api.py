@@ -7,15 +7,14 @@ from regretless.jobs.allocate.api import compare
 from regretless.jobs.demo.result import Demo
 from regretless.jobs.follow.api import follow
 
-STRATEGIES = ["momentum:window=20", "momentum:window=250", "mean-reversion", "hold", "flat"]
-FEE = 5e-5
+STRATEGIES = ["momentum:window=20", "momentum:window=250", "mean-reversion", "hold"]
 
 
 def demo(out: str | Path | None = None) -> Demo:
-    """Follow five strategies that cannot see the future, then share a capital between two currencies."""
+    """Run four strategies on 10 million at 10% a year, then share a capital between two currencies."""
     prices = sample_prices()
     result = Demo(
-        follow(prices, STRATEGIES, max_vol=1000, max_trade_value=25_000, fee=FEE),
+        follow(prices, STRATEGIES, capital=10e6, target_vol=0.10, fee=0.00005),
         compare(prices[["USD", "CHF"]], ["up", "bah", "bcrp"]),
     )
     if out is not None:

@@ -1,6 +1,5 @@
 """All that a backtest of `follow` reads, placed on the rows of its prices."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -89,16 +88,6 @@ class Inputs:
                 )
         if "max_group" in settings and (free := prices.assets[settings.group_codes < 0]).size:
             notes.append(f"In no group, so free of max_group: {', '.join(map(str, free[:10]))}.")
-        for name, limit in LIMITS.items():
-            level = (
-                np.nanmin(settings.array(name, math.inf), initial=math.inf)
-                if name not in self.terms
-                else math.inf
-            )
-            if limit.needs_value and 0 < level <= 3 and level < 1e-4 * settings.get("capital", 0):
-                notes.append(
-                    f'{name} is {level:g} in money. For a share of the capital, write "{100 * level:g}%".'
-                )
         return notes
 
 

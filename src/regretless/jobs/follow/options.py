@@ -32,7 +32,7 @@ class MandateOptions(TypedDict, total=False):
     capital: Annotated[Positive | None, Option("The money behind the book.", MANDATE)]
     compound: Annotated[bool | None, Option("Let the capital grow and shrink with the book's P&L.", MANDATE)]
     target_vol: Annotated[
-        Positive | None, Option("Yearly volatility as a fraction of the capital: 0.1 is 10%.", MANDATE)
+        Positive | str | None, Option("Yearly volatility as a fraction of the capital: 0.1, or 10%.", MANDATE)
     ]
     periods_per_year: Annotated[Positive | None, Option("Rows in a year. Default: from the times.", MANDATE)]
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.algorithms.regions import least_eigenvalue
-from regretless.core.errors import InputError, number
+from regretless.core.errors import InputError, number, positive
 from regretless.core.state import Floats, Ints
 from regretless.data import by_asset, load_covariance
 from regretless.data.arrange import Table
@@ -140,6 +140,8 @@ class FollowSettings(dict[str, Any]):
             return table
         if name in LIMITS or name in BY_ASSET:
             return self._read_term(name, value, written)
+        if name == "target_vol" and isinstance(value, str):
+            return positive(name, read_term(value, pd.Index([name]), name, None, written)[0][0])
         if name == "groups":
             return read_groups(value, self.assets, written)
         if name == "holdings":
@@ -211,6 +213,12 @@ class FollowSettings(dict[str, Any]):
             raise InputError(f"warmup must be at least 3 rows to measure a variance, not {self['warmup']}")
         for name in (name for name in LIMITS if name in self):
             limit, values = LIMITS[name], self.array(name)
+            # A net of 1 may be meant as next to nothing. A cap of 0.2 beside a large capital never is.
+            small = (values >= 0.001) & (values <= (0.999 if limit.shape in (Shape.NET, Shape.GROUP) else 3))
+            for level in values[small & (values < 1e-4 * self.get("capital", 0)) & limit.needs_value][:1]:
+                raise InputError(
+                    f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"'
+                )
             if self.get("long_only") and limit.shape in (Shape.NET, Shape.GROUP) and not values.any():
                 raise InputError(f"nothing can be held: the book is long_only, and {name} is 0")
             for j in np.flatnonzero(
