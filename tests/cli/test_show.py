@@ -31,3 +31,10 @@ def test_names_stay_text(tmp_path):
     text = "date,=1+1,[red]\x1b[2J\n" + "2024-01-15,5,6\n" * 20
     assert "[red]\\x1b[2J" in show(tmp_path, text)
     assert show(tmp_path, text, "--csv").startswith("time,'=1+1,[red]\\x1b[2J\n")
+
+
+def test_it_names_the_encoding_and_takes_one(tmp_path):
+    path = tmp_path / "p.csv"
+    path.write_bytes("date,Газ\n2024-01-15,5\n2024-01-16,C\n".encode("cp1251"))
+    said = CliRunner().invoke(app, ["show", str(path), "--encoding", "cp1251", "--missing", "C"]).stdout
+    assert all(part in said for part in ("cp1251", "Газ", "Missing prices: 1"))

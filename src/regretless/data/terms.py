@@ -1,11 +1,14 @@
 """A desk's tables: limits and costs that may be dated or percentages, volumes, fill prices and groups."""
 
+import itertools
+import statistics
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
@@ -17,6 +20,8 @@ from regretless.data.options import Written
 from regretless.data.prices import Prices
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import file_sheet, is_path
+from regretless.data.sources.grid import Grid
+from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import load_table
 from regretless.data.targets import Targets, known_from, place
 
@@ -147,10 +152,10 @@ def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | N
         frame = source if isinstance(source.index, pd.RangeIndex) else source.reset_index()
         pairs = _pairs([[label, *column] for label, column in frame.items()], assets)
     elif is_path(source):
-        sheet = file_sheet(source, written.get("encoding"))
-        pairs = _pairs(
-            [[sheet.labels[j], *column.to_pylist()] for j, column in enumerate(sheet.columns)], assets
-        )
+        sheet = file_sheet(source, written.get("encoding"), cut=_all_text)
+        heads = [[label] * len(sheet.header) for label in sheet.labels]
+        columns = [head + column.to_pylist() for head, column in zip(heads, sheet.columns, strict=True)]
+        pairs = _pairs(columns, assets)
     else:
         raise InputError("groups must be a mapping from assets to groups, or a file with a column of each")
     groups: list[str | None] = [None] * len(assets)
@@ -160,6 +165,15 @@ def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | N
         raise InputError("groups puts no asset in a group")
     spellings: dict[str, str] = {}
     return [group and spellings.setdefault(words.fold(group), group) for group in groups]
+
+
+def _all_text(grid: Grid) -> Sheet:
+    """A table of groups may have no number to be found by, so it starts at the first row of full width."""
+    rows = grid.rows(range(len(grid)))
+    width = statistics.mode([len(row) for row in rows if len(row) > 1] or [0])
+    start = next((i for i, row in enumerate(rows) if len(row) >= width), 0)
+    cells = [pa.array(column) for column in itertools.zip_longest(*rows[start:], fillvalue="")]
+    return Sheet(grid.name, [], cells, range(start + 1, len(rows) + 1))
 
 
 def _pairs(columns: list[list[Any]], assets: pd.Index) -> list[tuple[Any, Any]]:

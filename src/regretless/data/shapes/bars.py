@@ -16,7 +16,6 @@ from regretless.data.sources.sheet import Sheet
 ROWS, MOST_COLUMNS = 200, 20
 RANGE = ("open", "high", "low")
 QUOTES = (*RANGE, "close", "last", "price", "settle", "bid", "ask", "mid")
-NO_TICKERS = frozenset(words.PLAIN_PRICES) - {"last", "adj"}
 
 
 def question(sheet: Sheet, doubt: str) -> InputError:
@@ -31,11 +30,11 @@ def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
     names = {sheet.words[j] for j in numeric}
     if len(numeric) == 1:
         return names <= {"value", *words.PLAIN_PRICES, *words.RETURNS}
-    is_priced, is_standard = not names.isdisjoint(words.PLAIN_PRICES), all(map(words.is_field, names))
+    closes = {sheet.labels[j] for j in numeric if sheet.words[j] in words.PLAIN_PRICES}
     is_quoted = len(names & words.FIELDS) > 1 and names.isdisjoint(RANGE)
-    has_volume = not names.isdisjoint(words.VOLUMES)
-    is_ranged, is_known = names >= {*RANGE}, is_standard and (is_priced or is_quoted)
-    if not (is_ranged or is_known or names & NO_TICKERS or (is_priced and has_volume)):
+    is_standard = (closes or is_quoted) and all(map(words.is_field, names))
+    has_volume, is_ranged = not names.isdisjoint(words.VOLUMES), names >= {*RANGE}
+    if not (is_ranged or is_standard or closes - {"LAST", "ADJ"} or (has_volume and names & {*QUOTES})):
         return False
     compared = {sheet.words[j]: j for j in numeric if sheet.words[j] in (RANGE if is_ranged else QUOTES)}
     if len(compared) < 2 or not _contradict(_top(sheet, list(compared.values())), list(compared)):

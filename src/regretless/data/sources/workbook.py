@@ -17,20 +17,22 @@ def workbook_grid(data: bytes, name: str, percent: bool) -> Grid:
     """With `percent`, a cell that shows 1.5% is read as 1.5, and not as the 0.015 that it holds."""
     if zipfile.is_zipfile(io.BytesIO(data)):
         limits.check_workbook(name, data)
-    book, found = CalamineWorkbook.from_filelike(io.BytesIO(data)), None
+    book, found, most = CalamineWorkbook.from_filelike(io.BytesIO(data)), None, -1
     for title in (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
         rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(False, preserve_errors=True)
         if percent and b"xl/workbook.xml" in data:
             _scale_percentages(rows, data, title)
         columns = [[_text(cell) for cell in column] for column in zip(*rows, strict=True)]
         filled = sum(any(cell and cell[-1].isdigit() for cell in cells) for cells in columns)
-        if filled > 1 or (filled and found is None):  # Numbers in one column only may be a page of notes.
+        is_table = filled > (len(columns) > 1)  # Otherwise it may be a page of notes.
+        if is_table or (rows and filled > most):
+            most = filled
             notes = [f"Read the sheet {title} and no other."] * (len(book.sheet_names) > 1)
             found = Grid(name, [pa.array(column, pa.string()) for column in columns], notes=notes)
-        if filled > (len(columns) > 1):
+        if is_table:
             break
     if found is None:
-        raise InputError(f"{name} has no rows of numbers on a visible sheet")
+        raise InputError(f"{name} has no rows on a visible sheet")
     return found
 
 
