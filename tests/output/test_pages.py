@@ -122,6 +122,7 @@ def test_the_ellipse_of_a_chosen_pair_is_the_shadow_of_the_risk_limit():
     result = JOBS[2]()
     edge = result.plot("paths", pair=[NAMES[2], NAMES[0]]).data[1]
     reach = LIMITS["max_vol"] * np.sqrt(np.diag(np.linalg.inv(result.covariance)))
+    reach *= prices(3).iloc[-1].to_numpy()  # A rolling limit is drawn in money.
     np.testing.assert_allclose([max(edge.x), max(edge.y)], reach[[2, 0]], rtol=1e-3)
 
 

@@ -77,13 +77,14 @@ def _equity(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str,
     capital = result.performance.capital
     start = 0.0 if capital is None else capital[0]
     figure = pursuit.pnl(result.pnl + start, shown, names, "Cumulative P&L" if capital is None else "Equity")
-    for trace in figure["data"][:-1]:
+    *traces, book = figure["data"]
+    for trace in traces:
         trace["opacity"] = 0.55
     for name, each in result.baselines.items():
         style: Any = {"width": 1.8, "dash": _BASELINE_DASHES[name]}
         line = drawing.line(result.index, each.pnl[:, 0] + start, BASELINE_NAMES[name], INK, **style)
-        figure["data"].append(line | {"legendrank": 1})
-    return figure
+        traces.append(line | {"legendrank": 1})
+    return figure | {"data": [*traces, book]}
 
 
 def _weights(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
