@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import regretless as rl
-from regretless.jobs.follow.report import ellipse
+from regretless.jobs.follow.charts import ellipse
 from regretless.jobs.study import paper
 from regretless.output import drawing, page, pursuit
 from regretless.output.axes import axis, in_panel, panels

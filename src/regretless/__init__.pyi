@@ -83,4 +83,5 @@ from .jobs.play.api import Game as Game
 from .jobs.play.api import play as play
 from .jobs.play.result import PlayResult as PlayResult
 from .jobs.study.api import study as study
+from .jobs.study.result import StudyResult as StudyResult
 from .output.result import Result as Result

@@ -47,6 +47,12 @@ def test_an_address_or_a_client_gives_the_threads_result(client, expected):
     assert_idle(client)
 
 
+def test_portfolio_algorithms_too(client):
+    options = STUDY | {"algo": "olmar:window=3/5", "fee": [0, 0.001], "trials": 9, "length": 50}
+    here, there = rl.study(**options), rl.study(**options, scheduler=client)
+    pd.testing.assert_frame_equal(there.trials, here.trials, check_exact=True)
+
+
 def test_an_interrupted_study_leaves_nothing_on_the_cluster(client):
     def interrupt(name, fraction):
         raise KeyboardInterrupt

@@ -7,7 +7,7 @@ import pytest
 import regretless as rl
 from benchmarks.harness import random_prices
 from regretless.data import load_prices
-from regretless.jobs.study.grid import Grid
+from regretless.jobs.study.following import plan_following
 
 LENGTH = 120
 PRICES = random_prices(600, 3, freq="D")
@@ -39,6 +39,7 @@ def follow(prices, start, strategies=STRATEGIES, **options):
     ("prices", "options"),
     [
         (PRICES, {}),
+        (HOLED, {"strategies": {"trend": "momentum:window=5", "hold": "hold"}, "multiplier": {"A0": 2}}),
         (PRICES, {"strategies": {"best": "best-stock", "trend": "momentum:window=5"}}),
         (HOLED, {"fee": 0.001, "delay": 2, "warmup": 20, "borrow": 0.05, "holdings": {"A2": 3}}),
         (HOLED, {"risk": "fixed", "warmup": 10, "multiplier": {"A0": 2}}),
@@ -49,7 +50,7 @@ def test_a_trial_is_follow_on_its_window(prices, options):
     expected = pd.DataFrame([follow(prices, start, **options) for start in result.trials["start"]])
     assert expected["pnl"].all()
     for name in ("pnl", "regret", "pursuit_share", "switches", "fees", "rows_over_limit"):
-        np.testing.assert_allclose(result.figures[name].ravel(), expected[name], rtol=1e-9, atol=1e-9)
+        np.testing.assert_allclose(result.figures[name][0, :, 0], expected[name], rtol=1e-9, atol=1e-9)
     shares = result.summary()["settings"][0]["best_share"]
     assert shares == {name: (expected["best"] == name).mean() for name in shares}
 
@@ -71,9 +72,9 @@ def test_a_strategy_with_hindsight_is_named():
 
 def test_a_grid_is_every_combination_on_the_same_windows():
     grid = study(max_vol=[10, 20], fee=[0, {"A0": 0.01, "A1": 0, "A2": 0}], delay=[1]).trials
-    assert list(grid)[7:] == ["max_vol", "fee"]
+    assert list(grid)[7:] == ["sharpe", "max_vol", "fee"]
     assert grid.groupby(["variance", "fee"], sort=False).size().tolist() == [8] * 4
-    cell = grid.query("max_vol == 10 and fee == 'A0=0.01,A1=0,A2=0'").iloc[:, :7].reset_index(drop=True)
+    cell = grid.query("max_vol == 10 and fee == 'A0=0.01,A1=0,A2=0'").iloc[:, :8].reset_index(drop=True)
     pd.testing.assert_frame_equal(cell, study(max_vol=10, fee="A0=0.01,A1=0,A2=0", delay=1).trials)
     assert set(cell["variance"]) == {100}
 
@@ -89,9 +90,11 @@ def test_files_and_a_config_give_the_frames_result(tmp_path):
     pd.testing.assert_frame_equal(rl.study(config=tmp_path / "study.toml", trials=8).trials, expected)
 
 
-def followers(given, **own):
-    (setting,) = Grid(load_prices(PRICES), {"max_vol": 1}, own, {"mine": None}, given, {}, 0).settings()
-    return {name: str(each) for name, each in setting.followers.items()}
+def followers(follower, **options):
+    plan = plan_following(
+        load_prices(PRICES), LENGTH, "hold", {"follower": follower, "max_vol": 1, **options}
+    )
+    return dict(zip(plan.names, plan.settings[0].specs(), strict=False))
 
 
 def test_followers_tune_themselves_unless_told():
@@ -103,9 +106,40 @@ def test_followers_tune_themselves_unless_told():
     }
 
 
-def test_borrowing_the_papers_limits_is_pointed_out():
-    assert "max_trade is the paper's" in study(max_trade=None).summary()["notes"][0]
-    assert not study().summary()["notes"]
+@pytest.mark.parametrize(
+    ("strategies", "given", "borrowed"),
+    [
+        (["momentum"], {}, ["variance", "max_trade"]),
+        (["momentum"], {"variance": 4}, ["max_trade"]),
+        (["momentum"], {"max_vol": 2}, []),
+        (["momentum"], {"capital": 1e6, "target_vol": 0.1}, []),
+        ({"mine": DENSE}, {"max_gross": 1e6}, []),
+        ({"mine": DENSE}, {}, []),
+    ],
+)
+def test_the_papers_limits_are_borrowed_only_for_want_of_any_and_then_pointed_out(
+    strategies, given, borrowed
+):
+    plan = plan_following(load_prices(PRICES), LENGTH, strategies, given)
+    assert [note.split(" is the paper's")[0].split()[-1] for note in plan.notes] == borrowed
+    assert ("max_trade" in plan.settings[0].settings) == ("max_trade" in borrowed)
+
+
+def test_a_follower_of_ones_own_starts_afresh_in_each_trial():
+    class Tiring:
+        def reset(self, experts, rng):
+            self.rounds, self.experts = 0, experts
+
+        def learn(self, payoffs, own):
+            self.rounds += 1
+            return np.eye(self.experts)[int(self.rounds > 90)]
+
+        def aim(self, position, states):
+            return states[int(self.rounds > 90)]
+
+    options = {"strategies": {"trend": "momentum:window=5", "hold": "hold"}, "follower": Tiring()}
+    trials = study(trials=3, workers=1, **options).trials
+    assert trials["pnl"].tolist() == [follow(PRICES, start, **options)["pnl"] for start in trials["start"]]
 
 
 def test_an_error_in_a_thread_reaches_the_caller():

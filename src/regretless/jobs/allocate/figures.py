@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regretless.algorithms.margin import Margin
 from regretless.algorithms.portfolios import Portfolio, Record
 from regretless.core.state import Floats, Ints
 from regretless.jobs.allocate.hindsight import Hindsight
@@ -171,10 +172,15 @@ def warnings(runs: Mapping[str, Figures]) -> list[str]:
 
 def notes(market: Hindsight) -> list[str]:
     """Return what was assumed of the prices and of the margin."""
-    found, margin = [*gaps(market.prices.missing()), *market.prices.notes], market.margin
+    prices = market.prices
+    return [*gaps(prices.missing()), *prices.notes, *margin_notes(market.margin, prices.dated)]
+
+
+def margin_notes(margin: Margin | None, dated: bool) -> list[str]:
+    found = []
     if margin and margin.leverage > 1 and not margin.rate:
         found.append("Borrowing was free. Give its interest as rate.")
-    if margin and margin.leverage > 1 and margin.rate and not market.prices.dated:
+    if margin and margin.leverage > 1 and margin.rate and not dated:
         found.append(f"The prices have no dates, so interest of {percent(margin.rate)} was due on every row.")
     if margin and margin.short:
         found.append("Short sales paid nothing to borrow the assets, and their proceeds earned no interest.")

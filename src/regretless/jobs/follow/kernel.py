@@ -64,13 +64,19 @@ class Record(NamedTuple):
     outcomes: Any
 
 
+class Earnings(NamedTuple):
+    """The only record of a run with several books."""
+
+    pnl: Floats  # Running totals, (rows, books).
+
+
 @kernel
 def trade(
-    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Record | None
+    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any
 ) -> None:
     """Take in rows. `targets` is (rows, strategies and then dated terms, assets), NaN to carry on.
 
-    With a record, `targets` is left holding what the strategies held.
+    `record` is a Record, Earnings or None. With the first, `targets` is left holding what the strategies held.
     """
     strategies, accounts = desk.strategies, desk.accounts
     if desk.pair is not None:
@@ -90,8 +96,7 @@ def trade(
                 _consult(followers, desk, experts, holder)
             _decide(desk, desk.mandate, holder, slot)
         if record is not None:
-            _weigh_first(followers, record.weights[t])
-            _record(desk, desk.mandate, record, t, targets[t])
+            _note(record, desk, followers, t, targets[t])
 
 
 @jitable
@@ -197,6 +202,23 @@ def _consult_each(followers: Followers, desk: Desk, experts: Experts, holder: in
         counts[LEADER], counts[OUTCOME] = follower.leader[0], SLOWED if chasing else 0
         holder += 1
     _consult(followers.rest, desk, experts, holder)
+
+
+@generic
+def _note(record: Any, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
+    """Write a row of a record."""
+
+
+@_note.register(Earnings)
+def _note_earnings(record: Earnings, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
+    for book in range(record.pnl.shape[1]):
+        record.pnl[t, book] = desk.accounts.pnl[desk.strategies + book]
+
+
+@_note.register(Record)
+def _note_all(record: Record, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
+    _weigh_first(followers, record.weights[t])
+    _record(desk, desk.mandate, record, t, held)
 
 
 @jitable

@@ -12,25 +12,20 @@ from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError
-from regretless.core.random import Stream, stream
-from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
+from regretless.core.random import stream
+from regretless.core.state import Floats, Ints, compiled_for, is_plain
 from regretless.data import Prices, Targets
-from regretless.jobs.follow.accounts import FEES
 from regretless.jobs.follow.adjustments import Adjustments
 from regretless.jobs.follow.desk import (
-    CHASING,
     COUNTERS,
     LIMITED,
     MOST_SCALE_UP,
-    OVER_LIMIT,
-    SWITCHES,
-    TRADED_ROWS,
     Desk,
     Holder,
     Layout,
     open_desk,
 )
-from regretless.jobs.follow.kernel import Followers, Record, trade
+from regretless.jobs.follow.kernel import Earnings, Followers, Record, trade
 from regretless.jobs.follow.settings import LARGEST, FollowSettings
 from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, place_rows
 from regretless.limits.norms import own_variance
@@ -89,11 +84,7 @@ class FollowRun(Adjustments):
         self.layout = Layout(len(self.assets), self.strategies.holders, books, patience, dated, twins)
         self.desk = open_desk(settings, self.layout)
 
-        def start(follower: Follower) -> Any:
-            return follower.start(
-                len(sources), len(self.assets), self.desk.step, stream(settings["seed"], LEADERS)
-            )
-
+        start = self._start_follower
         links = [(start(each), bool(baseline)) for each in followers]
         if recorded:
             links.append((start(baseline or Equal()), not baseline))
@@ -119,18 +110,6 @@ class FollowRun(Adjustments):
         """Return what was counted of a strategy or, numbered after them, a book."""
         return dict(zip(COUNTERS, self.desk.counts[holder, LIMITED:].tolist(), strict=True))
 
-    def totals(self) -> list[tuple[float, ...]]:
-        """Return for each book its P&L, regret, pursuit share, switches, fees, rows over a limit and best strategy."""
-        desk = self.desk
-        first, pnl, paid = desk.strategies, desk.accounts.pnl.tolist(), desk.accounts.paid
-        most = max(pnl[:first])
-        figures: list[tuple[float, ...]] = []
-        for book, counts in enumerate(desk.counts[first:].tolist(), first):
-            chasing = counts[CHASING] / max(1, counts[TRADED_ROWS])
-            rest = counts[SWITCHES], paid[book, FEES], counts[OVER_LIMIT], pnl.index(most)
-            figures.append((pnl[book], most - pnl[book], chasing, *rest))
-        return figures
-
     def feed(
         self,
         prices: Floats,
@@ -154,7 +133,7 @@ class FollowRun(Adjustments):
         clock: Ints,
         targets: Tables,
         terms: Tables | None = None,
-        into: tuple[Record, Trail] | None = None,
+        into: tuple[Record | Earnings, Trail | None] | None = None,
         progress: Callable[[int], None] | None = None,
     ) -> None:
         """Do what `feed` does, and keep no record unless there is one to write `into`."""
@@ -172,10 +151,9 @@ class FollowRun(Adjustments):
             for slot, name in enumerate(self._dated, strategies):
                 place_rows((terms or {}).get(name), start, tables[:rows, slot])
             self._fills_in_money(tables[:rows])
-            part = into and Record(*(column[start:stop] for column in into[0]))
+            part = into and type(into[0])(*(column[start:stop] for column in into[0]))
             self._loop(self.desk, self.chain, times, block[:rows], tables[:rows], part)
-            if into:
-                trail = into[1]
+            if trail := into and into[1]:
                 first, last = trail.rows.searchsorted([start, stop])
                 trail.positions[first:last] = tables[trail.rows[first:last] - start, :strategies]
             if progress:
@@ -202,41 +180,16 @@ class FollowRun(Adjustments):
             self._check_warm_up()
         return row.planned.copy()
 
-    def mark_start(self) -> None:
-        """Remember the state, for `rewind`: that takes microseconds, and a new run would outlast a trial."""
-        state, self._block = packed(
-            (self.desk, self.chain, tuple(self.books), self.strategies.signals, self.strategies.seers)
-        )
-        self.desk, self.chain, self.books, self.strategies.signals, self.strategies.seers = state
-        self._start = bytes(self._block)
-        streams = {id(leaf): leaf for _, leaf in leaves(state) if getattr(leaf, "dtype", None) == np.uint64}
-        self._streams = [(source, int(source[0])) for source in streams.values()]
-        self._changed()
-
-    def rewind(self, key: int, future: Callable[[], Prices]) -> None:
-        """Go back to the marked start, with new random draws for each key."""
-        self._block.data[:] = self._start
-        for source, first in self._streams:  # Equal streams stay equal, so followers still share leaders.
-            source[0] = first ^ key
-        if not is_plain(self.chain):  # What a user's own object has learnt is not in the block.
-            self._restart_followers(stream(self.settings["seed"], LEADERS) ^ np.uint64(key))
-        if self.strategies.portfolios:
-            self.strategies.start_portfolios(future())
-        self._row = None
-
-    def _restart_followers(self, source: Stream) -> None:
-        shape = len(self.sources), len(self.assets)
-        self.books = [each.start(*shape, self.desk.step, source.copy()) for each in self.followers]
-        self.chain = None
-        for state in reversed(self.books):
-            self.chain = Followers(state, False, self.chain)
-
     def __getstate__(self) -> dict[str, Any]:
         """A copy binds its own buffers, since copies of views would no longer share memory."""
         return vars(self) | {"_row": None, "_loop": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _loop=compiled_for(state["chain"], trade))
+
+    def _start_follower(self, follower: Follower, key: int = 0) -> Any:
+        source = stream(self.settings["seed"], LEADERS) ^ np.uint64(key)
+        return follower.start(len(self.sources), len(self.assets), self.desk.step, source)
 
     def _changed(self) -> None:
         self._row = None

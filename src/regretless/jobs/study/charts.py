@@ -2,60 +2,72 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from regretless.jobs.study.comparing import MARGIN, wins
+from regretless.jobs.study.figures import StudyFigures
 from regretless.output import drawing
 from regretless.output.axes import in_panel, label, panels
 from regretless.output.drawing import GREY, PALETTE, RED, Figure, Trace
 from regretless.output.report import Chart, find_pair
 
-if TYPE_CHECKING:
-    from regretless.jobs.study.result import StudyResult
-
 _MOST_PANELS, _MOST_DOTS, _BINS = 12, 2000, 40
+_DISTRIBUTIONS = {
+    "log_wealth": (
+        "log wealth",
+        "What a capital of 1 became in each window. A trial that ended in ruin is in no bar.",
+    ),
+    "sharpe": ("the Sharpe ratio", "Each window's, at a risk-free rate of 0."),
+    "regret": (
+        "regret",
+        "How far each follower fell short of each window's best strategy, known only in hindsight.",
+    ),
+}
 
 
-def trial_charts(result: "StudyResult", settings: Sequence[str]) -> dict[str, Chart]:
+def trial_charts(result: StudyFigures, settings: Sequence[str]) -> dict[str, Chart]:
     shown = settings[:_MOST_PANELS]
     cut = f" The first {len(shown)} of {len(settings):,} settings are drawn." * (len(shown) < len(settings))
     charts = {}
-    if len(result.followers) > 1:
-        caption = "Each mark is a trial. Above the diagonal, the follower on the left axis won."
-        if result.figures["pnl"].shape[1] > _MOST_DOTS:
+    if len(result.candidates) > 1:
+        caption = "Each mark is a trial. Above the diagonal, the one on the left axis won."
+        if result.figures[result.score].shape[1] > _MOST_DOTS:
             caption += f" The first {_MOST_DOTS:,} are drawn, and the most extreme of the rest."
         charts["wins"] = Chart("Trial by trial", caption + cut, partial(_wins, result, shown))
-    caption = "How far each follower fell short of each window's best strategy, known only in hindsight."
-    charts["regret"] = Chart("The distribution of regret", caption + cut, partial(_regrets, result, shown))
+    for name, (title, caption) in _DISTRIBUTIONS.items():
+        if name in result.columns and np.isfinite(result.figures[name]).any():
+            draw = partial(_distribution, result, shown, name, title[0].upper() + title[1:])
+            charts[name] = Chart(f"The distribution of {title}", caption + cut, draw)
     return charts
 
 
-def _wins(result: "StudyResult", settings: Sequence[str], pair: Sequence[str] | None = None) -> Figure:
-    a, b = (0, 1) if pair is None else find_pair("follower", pair, result.followers)
+def _wins(result: StudyFigures, settings: Sequence[str], pair: Sequence[str] | None = None) -> Figure:
+    follows = result.score == "pnl"
+    a, b = (
+        (0, 1) if pair is None else find_pair("follower" if follows else "algorithm", pair, result.candidates)
+    )
     traces = []
-    for panel in range(len(settings)):
-        y, x = result.figures["pnl"][panel, :, a], result.figures["pnl"][panel, :, b]
-        drawn, wide = np.arange(len(x)) < _MOST_DOTS, result.wins_by_25(panel, a, b)
+    for panel, scores in enumerate(result.figures[result.score][: len(settings)]):
+        y, x = scores[np.isfinite(scores[:, [a, b]]).all(axis=1)][:, [a, b]].T  # Ruin has no log.
+        if not len(x):
+            continue
+        drawn, wide = np.arange(len(x)) < _MOST_DOTS, (wins(x, y, MARGIN) | wins(y, x, MARGIN)) & follows
         for values in (x, y, y - x):
             drawn[[values.argmin(), values.argmax()]] = True
-        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+        ends, cross = (
+            [min(x.min(), y.min()), max(x.max(), y.max())],
+            {"symbol": "x-thin", "line": {"color": RED, "width": 1}},
+        )
         marks = [
-            _dots(x, y, drawn & ~wide, "within 25%", color=PALETTE[0], opacity=0.5),
-            _dots(
-                x,
-                y,
-                drawn & wide,
-                "won by over 25%",
-                color=RED,
-                symbol="x-thin",
-                line={"color": RED, "width": 1},
-            ),
+            _dots(x, y, drawn & ~wide, "within 25%" if follows else "a trial", color=PALETTE[0], opacity=0.5),
+            *[_dots(x, y, drawn & wide, "won by over 25%", color=RED, **cross)] * follows,
             drawing.curve(ends, ends, "tie", GREY, width=1),
         ]
         traces += _sharing_a_legend(marks, panel)
-    x_title, y_title = (f"P&amp;L of {label(result.followers[i])}" for i in (b, a))
-    return _grid(traces, settings, x_title, y_title)
+    score = "P&amp;L" if follows else "Log wealth"
+    return _grid(traces, settings, *(f"{score} of {label(result.candidates[i])}" for i in (b, a)))
 
 
 def _dots(x: Any, y: Any, chosen: Any, name: str, **marker: Any) -> Trace:
@@ -64,19 +76,23 @@ def _dots(x: Any, y: Any, chosen: Any, name: str, **marker: Any) -> Trace:
     return drawing.curve(x, y, name, GREY) | {"mode": "markers", "marker": {"size": 5} | marker}
 
 
-def _regrets(result: "StudyResult", settings: Sequence[str]) -> Figure:
-    traces = []
-    for panel, regrets in enumerate(result.figures["regret"][: len(settings)]):
-        margin = 1e-9 * (np.abs(regrets).max() or 1)  # So that equal regrets have a bin.
-        edges, marks = np.linspace(regrets.min() - margin, regrets.max() + margin, _BINS + 1), []
-        for name, values, colour in zip(result.followers, regrets.T, PALETTE, strict=False):
-            shares = 100 * np.histogram(values, edges)[0] / len(values)
-            marks.append(
-                drawing.steps(edges, shares, name, colour)
-                | {"fill": "tozeroy", "fillcolor": drawing.tint(colour)}
-            )
+def _distribution(result: StudyFigures, settings: Sequence[str], figure: str, title: str) -> Figure:
+    figures, traces = result.figures[figure][: len(settings)], []
+    merit = np.median(result.figures[result.score], axis=(0, 1))
+    merit[len(result.names) :] = np.inf  # A baseline is always drawn.
+    colours = drawing.colours(range(len(merit)), merit)
+    for panel, values in enumerate(figures):
+        known = values[np.isfinite(values)]
+        if not len(known):
+            continue
+        margin = 1e-9 * (np.abs(known).max() or 1)  # So that equal values have a bin.
+        edges, marks = np.linspace(known.min() - margin, known.max() + margin, _BINS + 1), []
+        for i, colour in colours.items():
+            shares = 100 * np.histogram(values[:, i], edges)[0] / len(values)
+            mark = drawing.steps(edges, shares, result.candidates[i], colour)
+            marks.append(mark | {"fill": "tozeroy", "fillcolor": drawing.tint(colour)})
         traces += _sharing_a_legend(marks, panel)
-    return _grid(traces, settings, "Regret", "Trials, in %")
+    return _grid(traces, settings, title, "Trials, in %")
 
 
 def _sharing_a_legend(marks: Sequence[Trace], panel: int) -> list[Trace]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import math
 import re
 import uuid
 from collections.abc import Callable, Iterator
@@ -11,19 +10,18 @@ from typing import Any
 
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
-from regretless.jobs.study.trials import Design, run_batch
+from regretless.jobs.study.design import Batch, Design
 
 CONNECT_SECONDS = 5
 FETCH_SECONDS = 10
 ADDRESS = re.compile(r"((tcp|tls|wss?)://)?(\[[\w:.%]+\]|[\w.-]+):\d{1,5}|inproc://.+")
-BATCH_CELLS = 2**25  # Rows × assets × holders: about half a second of the paper's experiment.
-SETUP_ROWS = 500  # Starting a trial takes as long as so many rows.
+BATCH_CELLS = 2**25  # Rows × assets × holders: about half a second, which outweighs Dask's own work.
 
 log = logging.getLogger("regretless")
 
 
 def run(design: Design, figures: Floats, scheduler: Any, progress: Callable[[float], None]) -> None:
-    """Fill `figures`, a row for each run."""
+    """Fill `figures`, which is (settings, trials, candidates, figures)."""
     try:
         from distributed import KilledWorker, as_completed
     except ImportError:
@@ -33,7 +31,7 @@ def run(design: Design, figures: Floats, scheduler: Any, progress: Callable[[flo
         for future in finished:
             batch = batches[future]
             try:
-                figures[batch.start : batch.stop] = future.result(FETCH_SECONDS)
+                figures[batch] = future.result(FETCH_SECONDS)
             except TimeoutError:  # Dask can wait for ever for a result whose worker died just as it finished.
                 finished.update(submit([batch]))
                 continue
@@ -43,7 +41,7 @@ def run(design: Design, figures: Floats, scheduler: Any, progress: Callable[[flo
                 ) from None
             except CancelledError:
                 raise ConnectionError("the Dask scheduler went away, or cancelled the trials") from None
-            done += len(batch)
+            done += batch.size
             progress(done / design.runs)
 
 
@@ -77,7 +75,7 @@ def _connected(scheduler: Any) -> Iterator[Any]:
 @contextlib.contextmanager
 def _submitted(
     client: Any, design: Design
-) -> Iterator[tuple[dict[Any, range], Callable[[list[range]], Any]]]:
+) -> Iterator[tuple[dict[Any, Batch], Callable[[list[Batch]], Any]]]:
     """Yield each batch by its future, and a way to submit more. Leave nothing on the cluster afterwards."""
     import dask.config
 
@@ -87,16 +85,16 @@ def _submitted(
     # As a task, the design stays with the scheduler. Scattered, it would die with the workers that hold it.
     with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         shared = client.submit(_same, design, key=f"design-{uuid.uuid4().hex}")
-    submitted: dict[Any, range] = {}
+    submitted: dict[Any, Batch] = {}
 
-    def submit(batches: list[range]) -> Any:
+    def submit(batches: list[Batch]) -> Any:
         keys = [f"trials-{uuid.uuid4().hex}" for _ in batches]
-        futures = client.map(run_batch, [shared] * len(batches), batches, key=keys)
+        futures = client.map(_run_batch, [shared] * len(batches), batches, key=keys)
         submitted.update(zip(futures, batches, strict=True))
         return futures
 
     try:
-        submit(_batches(design, max(threads, 1)))
+        submit(design.batches(BATCH_CELLS, max(threads, 1)))
         yield submitted, submit
     finally:
         for future in shared, *submitted:
@@ -107,9 +105,5 @@ def _same(design: Design) -> Design:
     return design
 
 
-def _batches(design: Design, threads: int) -> list[range]:
-    """Cut the runs into batches that outweigh Dask's own work, and are enough to keep every thread busy."""
-    holders = len(design.settings[0].strategies) + len(design.followers)
-    cells = (design.length + SETUP_ROWS) * len(design.prices.assets) * holders
-    size = math.ceil(min(BATCH_CELLS / cells, design.runs / (4 * threads)))
-    return [range(first, min(first + size, design.runs)) for first in range(0, design.runs, size)]
+def _run_batch(design: Design, batch: Batch) -> Floats:
+    return next(design.run([batch]))[1]

@@ -1,135 +1,107 @@
-"""A study's settings: every combination of its options' values, with the paper's where none is given."""
+"""A study's grid: every combination of its options' values, and of the values that its specs list."""
 
 import itertools
 import math
-from collections.abc import Mapping
-from dataclasses import replace
+import re
+from collections.abc import Callable, Mapping
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
-from regretless.algorithms.followers import FOLLOWERS, Follower
-from regretless.core.errors import InputError, positive
+from regretless.core.errors import InputError
 from regretless.core.options import validate
-from regretless.data import Prices
-from regretless.jobs.follow.inputs import read_settings
-from regretless.jobs.follow.options import DeskOptions
-from regretless.jobs.follow.strategies import Source
-from regretless.jobs.study import paper
-from regretless.jobs.study.trials import Setting
+from regretless.jobs.study.options import AXES
 
-OWN_AXES = ("variance", "gamma", "eta")  # The rest are the desk's terms.
-TABLES = ("covariance", "holdings")  # A list of these is one value.
-SELF_TUNING = ("blend", "pewr", "cfll")
-MOST_SETTINGS = 10_000
+MOST_SETTINGS, MOST_CANDIDATES = 10_000, 1000
+_LISTING = re.compile(r"(\w+=)([\w.+-]+(?:/[\w.+-]+)+)")
+Candidate = TypeVar("Candidate")
 
 
-class Grid:
-    def __init__(
-        self,
-        prices: Prices,
-        terms: Mapping[str, Any],
-        own: Mapping[str, Any],
-        strategies: dict[str, Source] | None,
-        follower: Any,
-        tables: Mapping[str, Any],
-        seed: int,
-    ) -> None:
-        """`own` has those of OWN_AXES that were given. No `strategies` means the paper's experts."""
-        self.prices, self.strategies = prices, strategies
-        self.tables, self.seed = tables, seed
-        self.followers = None if follower is None and strategies is None else _name_followers(follower)
-        given = {**own, **terms}
-        if "variance" in given and "max_vol" in given:
-            raise InputError("give variance or max_vol, not both: variance is the square of max_vol")
-        if "gamma" in given and strategies is not None:
-            raise InputError("gamma is for the paper's experts. Among strategies, write directional:gamma=G")
+class Point(NamedTuple):
+    labels: dict[str, Any]  # Of each option that has several values.
+    options: dict[str, Any]
 
-        defaults: dict[str, Any] = {}
-        if not given.keys() & {"variance", "max_vol"}:
-            defaults["variance"] = paper.VARIANCES
-        if not given.keys() & {"max_trade", "max_trade_value", "max_asset_trade"}:
-            defaults["max_trade"] = paper.MAX_TRADE
-        self.notes = [
-            f"No {'risk' if key == 'variance' else 'trade'} limit was given, so {key} is the paper's: {value}."
-            for key, value in (defaults if strategies is not None else {}).items()
-        ]
-        # Only the paper's experts, who see the future anyway, get a risk model that does.
-        self.hindsight = strategies is None and not given.keys() & {
-            "risk",
-            "warmup",
-            "half_life",
-            "covariance",
-        }
-        self.axes = {key: _values(key, value) for key, value in (defaults | given).items()}
 
-    def settings(self) -> list[Setting]:
-        count = math.prod(map(len, self.axes.values()))
-        if count > MOST_SETTINGS:
-            raise InputError(f"the grid has {count:,} settings, and a study takes at most {MOST_SETTINGS:,}")
-        fixed = {"covariance": paper.whole_covariance(self.prices)} if self.hindsight else {}
-        points = itertools.product(*self.axes.values())
-        return [self._setting(dict(zip(self.axes, point, strict=True)) | fixed) for point in points]
-
-    def _setting(self, values: dict[str, Any]) -> Setting:
-        varied = {key: _label(values[key]) for key, axis in self.axes.items() if len(axis) > 1}
-        variance, gamma, eta = (values.pop(key, None) for key in OWN_AXES)
-        if variance is not None:
-            values["max_vol"] = math.sqrt(positive("variance", variance))
-        desk, _ = read_settings(validate(DeskOptions, values | {"seed": self.seed}), self.prices, self.tables)
-        return Setting(
-            {"variance": None, **varied} | {"variance": float(variance or desk["max_vol"] ** 2)},
-            desk,
-            self.strategies or paper.experts(paper.GAMMA if gamma is None else gamma),
-            self._followers(eta),
+def points(declaration: type, given: Mapping[str, Any]) -> list[Point]:
+    """Return each combination of the given values, validated by a job's declaration of its options."""
+    axes = {key: _axis(declaration, key, value) for key, value in given.items()}
+    if (count := math.prod(map(len, axes.values()))) > MOST_SETTINGS:
+        raise InputError(f"the grid has {count:,} settings, and a study takes at most {MOST_SETTINGS:,}")
+    return [
+        Point(
+            {key: label for key, (label, _) in zip(axes, point, strict=True) if len(axes[key]) > 1},
+            {key: value for key, (_, value) in zip(axes, point, strict=True)},
         )
-
-    def _followers(self, eta: float | None) -> dict[str, Follower]:
-        if self.followers is None:
-            return paper.followers(paper.ETA if eta is None else eta)
-        if eta is None:
-            return self.followers
-        untuned: dict[str, Any] = {
-            name: each for name, each in self.followers.items() if getattr(each, "eta", 0) is None
-        }
-        if not untuned:
-            raise InputError("eta is for pewr and cfll with no eta of their own, and there is none here")
-        return self.followers | {name: replace(each, eta=eta) for name, each in untuned.items()}
+        for point in itertools.product(*(axis.items() for axis in axes.values()))
+    ]
 
 
-def _values(key: str, given: Any) -> list[Any]:
-    if key in TABLES or not isinstance(given, list | tuple | range | np.ndarray):
-        return [given]
-    values = given.ravel().tolist() if isinstance(given, np.ndarray) else list(given)
+def _axis(declaration: type, key: str, given: Any) -> dict[Any, Any]:
+    """Return an option's values by their labels."""
+    values = given.tolist() if isinstance(given, np.ndarray) and given.ndim == 1 else given
+    if key not in AXES or not isinstance(values, list | tuple | range):
+        return {None: validate(declaration, {key: given})[key]}
     if not values or any(value is None for value in values):
         raise InputError(f"{key} needs a value, or a list of values with no None")
-    if len(set(map(_label, values))) < len(values):
+    axis = {_label(value, i): validate(declaration, {key: value})[key] for i, value in enumerate(values, 1)}
+    if len(axis) < len(values):
         raise InputError(f"{key} lists a value twice. A list is an axis of the grid; by asset, write A=1,B=1")
-    return values
+    return axis
 
 
-def _label(value: Any) -> Any:
+def _label(value: Any, place: int) -> Any:
     """Return a value as it stands in a column: a number where it is one, else text."""
-    if isinstance(value, Real):
+    if isinstance(value, Real | np.generic):
         return value.item() if isinstance(value, np.generic) else value
+    if len(getattr(value, "shape", ())) == 2 or isinstance(getattr(value, "index", None), pd.DatetimeIndex):
+        return f"table {place}"
+    if hasattr(value, "items"):
+        return ",".join(f"{key}={each}" for key, each in value.items())
     try:
         return float(value)
     except (TypeError, ValueError):
-        return (
-            ",".join(f"{key}={each}" for key, each in value.items())
-            if hasattr(value, "items")
-            else str(value)
-        )
+        return str(value)
 
 
-def _name_followers(given: Any) -> dict[str, Follower]:
+def candidates(noun: str, given: Any, parse: Callable[[Any], Candidate]) -> dict[str, Candidate]:
+    """Return the followers or algorithms to compare, by name: from one, a list, or a mapping from names."""
     if isinstance(given, Mapping):
-        pairs = [(str(name), each) for name, each in given.items()]
+        spelled = [(str(name), _spelled_out(each)) for name, each in given.items()]
+        pairs = [
+            (name if len(all_) == 1 else f"{name} {each}", each) for name, all_ in spelled for each in all_
+        ]
     else:
-        listed = SELF_TUNING if given is None else given if isinstance(given, list | tuple) else [given]
-        pairs = [(str(each), each) for each in listed]
+        listed = [
+            each
+            for spec in (given if isinstance(given, list | tuple) else [given])
+            for each in _spelled_out(spec)
+        ]
+        pairs = [(each if isinstance(each, str) else str(parse(each)), each) for each in listed]
     if not pairs or len(dict(pairs)) < len(pairs):
-        raise InputError("give at least one follower, and none twice")
-    # Each window has a region of its own, so none is known in advance.
-    return {name: FOLLOWERS.parse(each).sized(lambda: (math.inf, math.inf)) for name, each in pairs}
+        raise InputError(f"give at least one {noun}, and none twice")
+    _refuse_too_many(len(pairs))
+    return {name: parse(each) for name, each in pairs}
+
+
+def _spelled_out(spec: Any) -> list[Any]:
+    """Return each spec that one stands for, if its keys list values as in `olmar:window=3/5,eps=5/10`."""
+    if not isinstance(spec, str):
+        return [spec]
+    name, colon, parameters = spec.partition(":")
+    choices = [
+        [found[1] + value for value in found[2].split("/")]
+        if (found := _LISTING.fullmatch(each.strip()))
+        else [each]
+        for each in parameters.split(",")
+    ]
+    _refuse_too_many(math.prod(map(len, choices)))
+    return [name + colon + ",".join(chosen) for chosen in itertools.product(*choices)]
+
+
+def _refuse_too_many(count: int) -> None:
+    if count > MOST_CANDIDATES:
+        raise InputError(
+            f"there are {count:,} specs to compare, and a study takes at most {MOST_CANDIDATES:,}"
+        )

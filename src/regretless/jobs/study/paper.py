@@ -1,6 +1,8 @@
 """The experiment of Dworkin, Kearns and Nevmyvaka (2014), which is what a study runs unless told otherwise."""
 
 import math
+from collections.abc import Collection, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +11,16 @@ from regretless.algorithms.followers import Follower
 from regretless.algorithms.followers.cfll import CFLL
 from regretless.algorithms.followers.pewr import PEWR
 from regretless.algorithms.regions import least_eigenvalue
+from regretless.algorithms.strategies import Strategy
 from regretless.algorithms.strategies.foresight import Directional, Relative
 from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
+from regretless.core.options import declared
 from regretless.core.state import Floats
 from regretless.data import Prices
+from regretless.jobs.follow.options import MandateOptions
 from regretless.jobs.follow.strategies import Source
+from regretless.limits.options import LIMITS, Shape
 
 VARIANCES, MAX_TRADE, GAMMA, ETA = [1.0, 0.5, 0.1], 3.0, 0.002, 0.05
 ROWS, CORRELATION = 135_548, 0.7097  # Of the paper's data.
@@ -55,3 +61,17 @@ def whole_covariance(prices: Prices) -> Floats:
     except InputError as error:
         raise InputError(f'{error}. Leave such assets out, or use risk="rolling"') from None
     return covariance
+
+
+def default_limits(given: Collection[str], strategies: Mapping[str, Source] | None) -> dict[str, Any]:
+    """Return the paper's limits, for a study that does not state its job in other terms."""
+    stated = {*given} & {*LIMITS, *declared(MandateOptions)}
+    built_in = strategies is None or any(isinstance(each, Strategy) for each in strategies.values())
+    if "target_vol" in given or (
+        strategies is not None and (stated or not (built_in or "variance" in given))
+    ):
+        return {}
+    limits: dict[str, Any] = {} if {*given} & {"variance", "max_vol"} else {"variance": VARIANCES}
+    if not any(limit.shape >= Shape.TRADE for name, limit in LIMITS.items() if name in given):
+        limits["max_trade"] = MAX_TRADE
+    return limits

@@ -1,0 +1,191 @@
+"""One run of `follow`, played afresh on many windows of its inputs.
+
+Rewinding a run takes under a microsecond, and building a new one would outlast a short window.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regretless.algorithms.followers import Follower
+from regretless.algorithms.strategies.foresight import foresee
+from regretless.algorithms.strategies.signals import Signals, signal
+from regretless.core.compiled import kernel
+from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
+from regretless.data import Targets
+from regretless.jobs.follow.accounts import FEES
+from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk
+from regretless.jobs.follow.inputs import Inputs
+from regretless.jobs.follow.kernel import Earnings, Followers, trade
+from regretless.jobs.follow.run import BLOCK_CELLS, FollowRun, first_too_large
+from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.strategies import Source
+
+# What a window leaves for each book. `best` is the number of the best strategy.
+TOTALS = ("pnl", "regret", "pursuit_share", "switches", "fees", "rows_over_limit", "best")
+
+
+class Start(NamedTuple):
+    """A run's whole state as words of memory, and what they were at first."""
+
+    words: Any
+    first: Any
+    streams: Ints  # The words that are random streams.
+
+
+class RepeatedRun(FollowRun):
+    """A run that keeps no record, on windows of so many `rows`."""
+
+    def __init__(
+        self,
+        settings: FollowSettings,
+        followers: Sequence[Follower],
+        sources: Mapping[str, Source],
+        inputs: Inputs,
+        rows: int,
+        alone: int | None = None,
+    ) -> None:
+        """With `alone`, only the follower of that number has a book. The rest idle, so the loop is the same."""
+        prices, books = inputs.prices, followers if alone is None else [followers[alone]]
+        super().__init__(settings, books, sources, prices.patience, prices.dated, prices, recorded=False)
+        self._links = [(each, alone not in (None, i)) for i, each in enumerate(followers)]
+        self._start_chain(0)
+        self._loop = compiled_for(self.chain, trade)
+        self._inputs, self._rows, strategies = inputs, rows, self.strategies
+        self._targets, self._terms = _in_force(inputs.targets), _in_force(inputs.terms)
+        state, block = packed((self.desk, self.chain, strategies.signals, strategies.seers))
+        self.desk, self.chain, strategies.signals, strategies.seers = state
+        streams = {leaf.ctypes.data for _, leaf in leaves(state) if getattr(leaf, "dtype", 0) == np.uint64}
+        words = block.view(np.uint64)
+        self._start = Start(words, words.copy(), (np.array([*streams], np.int64) - block.ctypes.data) // 8)
+        self._plain = is_plain(self.chain)
+        shape = rows, len(self.sources), len(self.assets)
+        # Python's share of a long window is small, and the user's tables and objects need Python anyway.
+        needs_python = inputs.targets or inputs.terms or strategies.portfolios or not self._plain
+        self._tables = None if needs_python or np.prod(shape) > BLOCK_CELLS else np.empty(shape)
+        if self._tables is not None:
+            self._marks = self._in_money(inputs.prices.values)
+            self._clock = np.require(inputs.prices.clock, np.int64, ["C", "W"])
+            self._refuse_large(first_too_large(self._marks))
+
+    def repeat(self, starts: Ints, keys: Any, earnings: Floats | None, check: Callable[..., None]) -> Floats:
+        """Play the window that opens on each row of `starts`, and return its TOTALS, as (windows, books, totals).
+
+        Each key gives new random draws. `earnings`, (windows, rows, books), gets the cumulative P&L.
+        `check` is called between blocks of rows, and may raise.
+        """
+        totals, strategies = np.empty((len(starts), len(self.followers), len(TOTALS))), self.strategies
+        if self._tables is None:
+            for i, (start, key) in enumerate(zip(starts.tolist(), keys, strict=True)):
+                self._play(start, key, None if earnings is None else Earnings(earnings[i]), check)
+                _total(self.desk, totals[i])
+            return totals
+        self._check_first_row(self._marks[starts[0]])
+        state = self._start, self.desk, self.chain, strategies.signals, strategies.seers or None
+        _play_each(*state, self._clock, self._marks, self._tables, starts, keys, totals, earnings)
+        return totals
+
+    def _start_chain(self, key: Any) -> None:
+        self.chain = None
+        for follower, idle in reversed(self._links):
+            self.chain = Followers(self._start_follower(follower, key), idle, self.chain)
+
+    def _play(self, start: int, key: Any, earnings: Earnings | None, check: Callable[..., None]) -> None:
+        prices, rows = self._inputs.prices, slice(start, start + self._rows)
+        _rewind(self._start, key)
+        if not self._plain:  # A user's object keeps its state where no copy reaches.
+            self._start_chain(key)
+        if self.strategies.portfolios:
+            window = replace(prices, values=prices.values[rows], index=prices.index[rows])
+            self.strategies.start_portfolios(window)
+        targets = {name: _within(*each, rows) for name, each in self._targets.items()}
+        terms = {name: _within(*each, rows) for name, each in self._terms.items()}
+        self.advance(
+            prices.values[rows], prices.clock[rows], targets, terms, earnings and (earnings, None), check
+        )
+
+
+def _in_force(tables: Mapping[str, Targets]) -> dict[str, tuple[Targets, Floats]]:
+    """Return each table with the numbers in force on each of its rows, where it has gaps that carry one on."""
+    return {
+        name: (
+            each,
+            pd.DataFrame(each.values).ffill().to_numpy() if np.isnan(each.values).any() else each.values,
+        )
+        for name, each in tables.items()
+    }
+
+
+def _within(table: Targets, in_force: Floats, rows: slice) -> Targets:
+    """Return a table's rows in a window, beginning with what is in force as it opens."""
+    part, places = rows, None
+    if table.rows is not None:
+        after, stop = table.rows.searchsorted([rows.start + 1, rows.stop])
+        part = slice(max(after - 1, 0), stop)
+        places = np.maximum(table.rows[part] - rows.start, 0)
+    values = table.values[part]
+    if in_force is not table.values:
+        values = np.concatenate([in_force[part][:1], values[1:]])
+    return Targets(places, values)
+
+
+@kernel
+def _play_each(
+    start: Start,
+    desk: Desk,
+    followers: Followers,
+    signals: Signals | None,
+    seers: Any,
+    clock: Ints,
+    prices: Floats,
+    tables: Floats,
+    starts: Ints,
+    keys: Any,
+    totals: Floats,
+    earnings: Floats | None,
+) -> None:
+    for i in range(len(starts)):
+        first, stop = starts[i], starts[i] + len(tables)
+        _rewind(start, keys[i])
+        if signals is not None:
+            signal(signals, prices[first:stop], tables)
+        if seers is not None:
+            for seer in seers:
+                foresee(seer, prices[first:stop], tables)
+        if earnings is None:
+            trade(desk, followers, clock[first:stop], prices[first:stop], tables, None)
+        else:
+            trade(desk, followers, clock[first:stop], prices[first:stop], tables, Earnings(earnings[i]))
+        _total(desk, totals[i])
+
+
+@kernel
+def _rewind(start: Start, key: Any) -> None:
+    for i in range(len(start.words)):
+        start.words[i] = start.first[i]
+    for i in start.streams:  # Equal streams stay equal, so followers still share their leaders.
+        start.words[i] ^= key
+
+
+@kernel
+def _total(desk: Desk, totals: Floats) -> None:
+    pnl, best = desk.accounts.pnl, 0
+    for i in range(desk.strategies):
+        best = i if pnl[i] > pnl[best] else best
+    for i in range(len(totals)):
+        book = desk.strategies + i
+        counts, own = desk.counts[book], totals[i]
+        own[0], own[1], own[2] = (
+            pnl[book],
+            pnl[best] - pnl[book],
+            counts[CHASING] / max(1, counts[TRADED_ROWS]),
+        )
+        own[3], own[4], own[5], own[6] = (
+            counts[SWITCHES],
+            desk.accounts.paid[book, FEES],
+            counts[OVER_LIMIT],
+            best,
+        )

@@ -1,0 +1,173 @@
+"""A study of followers: a trial is the run of `follow` on a window."""
+
+import functools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from regretless.algorithms.followers import FOLLOWERS, Follower
+from regretless.algorithms.followers.baselines import BASELINES
+from regretless.core.errors import InputError
+from regretless.core.options import only
+from regretless.core.state import Floats
+from regretless.data import Prices, Reading
+from regretless.jobs.follow.inputs import Inputs, read_settings, read_targets
+from regretless.jobs.follow.naming import choose_follower, name_strategies
+from regretless.jobs.follow.options import RiskOptions
+from regretless.jobs.follow.repeating import TOTALS, RepeatedRun
+from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.strategies import Source, sees_future
+from regretless.jobs.study import paper
+from regretless.jobs.study.design import Check, Plan, Trials, Windows
+from regretless.jobs.study.grid import candidates, points
+from regretless.jobs.study.options import FollowingOptions, PaperOptions
+from regretless.jobs.study.windows import follow_openings, warm_up, window
+from regretless.output import statistics
+
+SELF_TUNING = ("blend", "pewr", "cfll")
+STATISTICS = (
+    "sharpe",
+    "volatility",
+    "drawdown",
+    "ruined",
+)  # Not for the paper's experts, who see the future.
+
+
+@dataclass(frozen=True, eq=False)
+class Following:
+    labels: dict[str, Any]
+    settings: FollowSettings
+    inputs: Inputs
+    strategies: Mapping[str, Source]
+    followers: list[Follower]
+    length: int
+    years: (
+        Floats | None
+    )  # With STATISTICS: the rows in a year of the window that opens on each row, once known.
+
+    def describe(self) -> dict[str, Any]:
+        return {"risk": self.settings["risk"], "warmup": warm_up(self.settings)}
+
+    def specs(self) -> list[str]:
+        return [*map(str, self.followers)]
+
+    def open(self) -> Trials:
+        # Strategies that compound are sized on their book's capital, so they cannot serve two books.
+        apart = range(len(self.followers)) if self.settings.get("compound") else [None]
+        job = self.settings, self.followers, self.strategies, self.inputs, self.length + 1
+        runs = [RepeatedRun(*job, alone) for alone in apart]
+        return functools.partial(self._trials, runs)
+
+    def _trials(self, runs: list[RepeatedRun], windows: Windows, check: Check) -> Floats:
+        if self.years is None:
+            return np.concatenate([run.repeat(*windows, None, check) for run in runs], axis=1)
+        earnings = [np.empty((len(windows.starts), self.length + 1, len(run.followers))) for run in runs]
+        totals = np.concatenate(
+            [run.repeat(*windows, own, check) for run, own in zip(runs, earnings, strict=True)], axis=1
+        )
+        pnl = np.concatenate([each.transpose(1, 0, 2) for each in earnings], axis=2)
+        year = self.settings.get("periods_per_year") or self._years(self.years, windows)[:, None]
+        return np.dstack([totals, *self._statistics(np.ascontiguousarray(pnl), year)])
+
+    def _years(self, known: Floats, windows: Windows) -> Floats:
+        for start in np.unique(windows.starts[known[windows.starts] == 0]):
+            known[start] = window(self.inputs.prices, start, self.length).periods_per_year or math.nan
+        return known[windows.starts]
+
+    def _statistics(self, pnl: Floats, year: Any) -> list[Floats]:
+        """Return STATISTICS, as `follow` defines them, from cumulative P&L as (rows, windows, books)."""
+        capital, compound = self.settings.get("capital"), self.settings.get("compound", False)
+        returns, ruined = np.diff(pnl, axis=0, prepend=0.0), pnl.min(axis=0) <= -(capital or math.inf)
+        if capital and compound:
+            equity = capital + pnl[:-1]
+            returns[0] /= capital
+            returns[1:] /= np.where(np.minimum.accumulate(equity, axis=0) > 0, equity, math.inf)
+        elif capital:
+            returns /= capital
+        returns = returns[warm_up(self.settings) :]
+        yearly = [figure(returns) * np.sqrt(year) for figure in (statistics.sharpe, statistics.volatility)]
+        return [*yearly, statistics.drawdown(returns, compound), ruined]
+
+
+def plan_following(prices: Prices, length: int, strategies: Any, given: Mapping[str, Any]) -> Plan:
+    """No `strategies` means the paper's experts."""
+    own, follower, reading = strategies is not None, given.get("follower"), only(Reading, given)
+    if "variance" in given and "max_vol" in given:
+        raise InputError("give variance or max_vol, not both: variance is the square of max_vol")
+    if "gamma" in given and own:
+        raise InputError("gamma is for the paper's experts. Among strategies, write directional:gamma=G")
+    if prices.points and not own:
+        raise InputError("the paper's experts need returns, and points have none: name your strategies")
+    sources, tables = name_strategies(strategies, prices.assets) if own else (None, {})
+    limits = paper.default_limits(given, sources)
+    axes = limits | only(PaperOptions, given) | only(FollowingOptions, given)
+    grid = points(FollowingOptions, axes)
+    if follower is None and own:
+        follower = choose_follower(given) if "target_vol" in given else SELF_TUNING
+    named = None if follower is None else candidates("follower", follower, _parse)
+    # Only the paper's experts, who see the future anyway, get a risk model that does.
+    hindsight = not own and not given.keys() & RiskOptions.__annotations__.keys()
+    fixed = {"covariance": paper.whole_covariance(prices)} if hindsight else {}
+    baselines, years = (BASELINES, np.zeros(len(prices.index))) if own else ({}, None)
+
+    settings: list[Following] = []
+    terms: dict[tuple[str, Any], Any] = {}  # Settings with the same table share it.
+    for labels, options in grid:
+        variance, gamma, eta = (options.pop(key, None) for key in ("variance", "gamma", "eta"))
+        risk = {} if variance is None else {"max_vol": math.sqrt(variance)}
+        desk, inputs = read_settings(options | risk | fixed | reading, prices, tables)
+        shared = {key: terms.setdefault((key, labels.get(key)), each) for key, each in inputs.terms.items()}
+        targets = settings[0].inputs.targets if settings else read_targets(tables, desk, prices)
+        if variance is None and isinstance(desk.get("max_vol"), float):
+            variance = desk["max_vol"] ** 2
+        followers = paper.followers(eta or paper.ETA) if named is None else _at_rate(named, eta)
+        setting = Following(
+            labels if variance is None else {"variance": None, **labels} | {"variance": variance},
+            desk,
+            replace(inputs, targets=targets, terms=shared),
+            sources or paper.experts(paper.GAMMA if gamma is None else gamma),
+            [*followers.values(), *baselines.values()],
+            length,
+            years,
+        )
+        settings.append(setting)
+
+    first = settings[0]
+    notes = [f"No limit was given, so {key} is the paper's: {value}." for key, value in limits.items() if own]
+    return Plan(
+        "follower",
+        [*followers],
+        [*baselines],
+        figures=TOTALS + STATISTICS * own,
+        columns=TOTALS[:3] + STATISTICS[:1] * own,
+        settings=settings,
+        prices=prices,
+        length=length,
+        holders=len(first.strategies) + len(first.followers),
+        openings=follow_openings(prices, [each.settings for each in settings], length),
+        about={
+            "strategies": [*first.strategies],
+            "sees_future": [name for name, source in first.strategies.items() if sees_future(source)],
+            "hindsight_covariance": hindsight,
+        },
+        notes=notes + first.inputs.notes(first.settings),
+    )
+
+
+def _parse(spec: Any) -> Follower:
+    """Each window has a region of its own, so none is known in advance."""
+    return FOLLOWERS.parse(spec).sized(lambda: (math.inf, math.inf))
+
+
+def _at_rate(followers: dict[str, Any], eta: float | None) -> dict[str, Follower]:
+    if eta is None:
+        return followers
+    untuned = {
+        name: replace(each, eta=eta) for name, each in followers.items() if getattr(each, "eta", 0) is None
+    }
+    if not untuned:
+        raise InputError("eta is for pewr and cfll with no eta of their own, and there is none here")
+    return followers | untuned
