@@ -13,6 +13,7 @@ from .algorithms.portfolios.bah import BuyAndHold as BuyAndHold
 from .algorithms.portfolios.base import Portfolio as Portfolio
 from .algorithms.portfolios.best_so_far import BestSoFar as BestSoFar
 from .algorithms.portfolios.bnn import BNN as BNN
+from .algorithms.portfolios.bnn import BNNMixture as BNNMixture
 from .algorithms.portfolios.corn import CORN as CORN
 from .algorithms.portfolios.crp import CRP as CRP
 from .algorithms.portfolios.cwmr import CWMR as CWMR
@@ -21,6 +22,7 @@ from .algorithms.portfolios.ftl import FTL as FTL
 from .algorithms.portfolios.hindsight import BestCRP as BestCRP
 from .algorithms.portfolios.hindsight import BestStock as BestStock
 from .algorithms.portfolios.kelly import Kelly as Kelly
+from .algorithms.portfolios.mean_variance import MeanVariance as MeanVariance
 from .algorithms.portfolios.mix import Mixture as Mixture
 from .algorithms.portfolios.olmar import OLMAR as OLMAR
 from .algorithms.portfolios.olmar2 import OLMAR2 as OLMAR2

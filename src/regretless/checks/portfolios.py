@@ -17,12 +17,23 @@ from regretless.jobs.allocate.result import AllocateResult
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
 
 ROWS, DELIST_AFTER, FEE = 150, 10, 0.002
+MARGIN = {"fee": FEE, "leverage": 1.5, "short": True, "rate": 0.001}
+
+Options = dict[str, Any]
 
 
-def check_portfolio(algo: Any, assets: int = 4, seed: int = 0) -> None:
+def check_portfolio(algo: Any, assets: int = 4, seed: int = 0, margin: bool = False) -> None:
     """Raise AssertionError, saying what is wrong, unless a spec, object or function passes every check.
 
-    The algorithm must take any number of assets. Those marked as hindsight may look ahead.
+    Parameters:
+        algo: What `rl.allocate` takes. It must take any number of assets. Hindsight may look ahead.
+        assets: How many the simulated markets have.
+        seed: The seed of those markets.
+        margin: Also check it with leverage and short sales.
+
+    >>> check_portfolio(lambda past, holdings: np.eye(len(holdings))[0])  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    AssertionError: ...the order of the columns matters...
     """
     rng = np.random.default_rng(seed)
     moves = rng.normal(rng.normal(0, 0.01, assets), 0.08, (ROWS, assets))
@@ -30,55 +41,66 @@ def check_portfolio(algo: Any, assets: int = 4, seed: int = 0) -> None:
     gapped = clean.mask(rng.random(clean.shape) < 0.05)
     gapped.iloc[:20, 0] = gapped.iloc[110:, -1] = gapped.iloc[50:75, assets // 2] = np.nan
 
-    for prices, fee, cash in [(clean, 0.0, False), (gapped, FEE, False), (gapped, FEE, True)]:
-        _check_ledger(algo, prices, fee, cash)
-        _check_column_order(algo, prices, fee, cash)
+    cases: list[tuple[pd.DataFrame, Options]] = [
+        (clean, {}),
+        (gapped, {"fee": FEE}),
+        (gapped, {"fee": FEE, "cash": True}),
+    ]
+    for prices, options in cases + [(gapped, MARGIN)] * margin:
+        _check_ledger(algo, prices, options)
+        _check_column_order(algo, prices, options)
         if not uses_hindsight(as_portfolio(algo)):
-            _check_no_look_ahead(algo, prices, fee, cash)
-            _check_pieces(algo, prices, fee, cash)
-            check_live_allocate(algo, prices, fee=fee, cash=cash, delist_after=DELIST_AFTER)
+            _check_no_look_ahead(algo, prices, options)
+            _check_pieces(algo, prices, options)
+            check_live_allocate(algo, prices, delist_after=DELIST_AFTER, **options)
     _check_bound(algo, clean)
     _check_plain_markets(algo)
     _check_shocks(algo, clean)
 
 
-def _run(algo: Any, prices: pd.DataFrame, fee: float = 0.0, cash: bool = False) -> AllocateResult:
-    return allocate(prices, algo, fee, cash, kind="prices", zero="bankrupt", delist_after=DELIST_AFTER)
+def _run(algo: Any, prices: pd.DataFrame, **options: Any) -> AllocateResult:
+    return allocate(prices, algo, kind="prices", zero="bankrupt", delist_after=DELIST_AFTER, **options)
 
 
 def _close(actual: Any, wanted: Any, tolerance: float, fault: str) -> None:
     assert_allclose(actual, wanted, rtol=0, atol=tolerance, equal_nan=False, err_msg=fault)
 
 
-def _check_ledger(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> None:
-    result = _run(algo, prices, fee, cash)
-    _close(result.weights, result.weights.clip(0, 1), 1e-12, "a weight is not from 0 to 1")
-    earned = replay_in_shares(prices, result.weights, fee, DELIST_AFTER)
+def _check_ledger(algo: Any, prices: pd.DataFrame, options: Options) -> None:
+    result = _run(algo, prices, **options)
+    if options is MARGIN:
+        gross = result.weights.abs().sum(axis=1)  # Fees can lift the share of an asset without a price.
+        _close(gross, gross.clip(0, options["leverage"]), 0.01, "the gross exposure is above the leverage")
+    else:
+        _close(result.weights, result.weights.clip(0, 1), 1e-12, "a weight is not from 0 to 1")
+    earned = replay_in_shares(
+        prices, result.weights, options.get("fee", 0), DELIST_AFTER, options.get("rate", 0)
+    )
     _close(result.log_wealth, earned, 1e-10, "the wealth is not what the weights earn")
 
 
-def _check_column_order(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> None:
-    one, other = (_run(algo, table, fee, cash) for table in (prices, prices.iloc[:, ::-1]))
+def _check_column_order(algo: Any, prices: pd.DataFrame, options: Options) -> None:
+    one, other = (_run(algo, table, **options) for table in (prices, prices.iloc[:, ::-1]))
     tolerance = 1e-6 + sum(result.findings().get("error", 0) for result in (one, other))
     _close(one.log_wealth.iloc[-1], other.log_wealth.iloc[-1], tolerance, "the order of the columns matters")
 
 
-def _check_no_look_ahead(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> None:
-    weights = _run(algo, prices, fee, cash).weights
+def _check_no_look_ahead(algo: Any, prices: pd.DataFrame, options: Options) -> None:
+    weights = _run(algo, prices, **options).weights
     for row in (2, 37, 101):
         changed = prices.copy()
         changed.iloc[row:] = prices.iloc[row:, ::-1].to_numpy()[::-1]
-        earlier = _run(algo, changed, fee, cash).weights[:row]
+        earlier = _run(algo, changed, **options).weights[:row]
         _close(
             earlier, weights[:row], 1e-12, f"weights before row {row} depend on later prices, or on chance"
         )
 
 
-def _check_pieces(algo: Any, prices: pd.DataFrame, fee: float, cash: bool) -> None:
+def _check_pieces(algo: Any, prices: pd.DataFrame, options: Options) -> None:
     """Each piece goes to a new run, which has only a copy of the last one's state."""
-    batch, state = _run(algo, prices, fee, cash), None
+    batch, state = _run(algo, prices, **options), None
     for start, stop in itertools.pairwise([0, 1, 2, 3, 19, 60, 61, 127, ROWS]):
-        run = AllocateRun(AllocateSettings(algo, fee, cash), prices.columns, Patience(DELIST_AFTER))
+        run = AllocateRun(AllocateSettings(algo, **options), prices.columns, Patience(DELIST_AFTER))
         run.state = copy.deepcopy(state or run.state)
         record, state = run.feed(prices.to_numpy()[start:stop], np.arange(start, stop)), run.state
         fault = f"rows {start} to {stop - 1}, fed as a piece, differ from the batch"

@@ -70,6 +70,14 @@ def ftl(b, past, window=0):
     return log_optimal(past[-window:])[0]
 
 
+def mean_variance(b, past, window=250, tolerance=0.1, warmup=60):
+    if len(past) < warmup:
+        return b
+    mean, covariance = past[-window:].mean(axis=0) - 1, np.cov(past[-window:].T)
+    point = tolerance * np.linalg.solve(covariance, mean)
+    return min(_on_each_face(covariance, point), key=lambda p: p @ covariance @ p / 2 - tolerance * mean @ p)
+
+
 def kelly(b, past, window=1000, fraction=0.5, warmup=60):
     return b if len(past) < warmup else fraction * ftl(b, past, window) + (1 - fraction) * even(past)
 
@@ -112,11 +120,11 @@ def rmr(b, past, window=5, eps=5):
 
 
 def rprt(b, past, window=5, eps=50, theta=0.8):
-    phi = past[0]
+    phi = 1
     for x in past:
         gamma = theta * x / (theta * x + phi)
         phi = gamma + (1 - gamma) * phi / x
-    return chase(b, phi, eps, moving_average(past, window))
+    return chase(b, phi, eps, moving_average(past, window) if len(past) > window else past[-1])
 
 
 def tco(b, past, variant=1, window=5, eta=10, penalty=0):

@@ -9,6 +9,7 @@ SPECS = [
     *("eg", "soft-bayes", "ons", "ftl", "ftl:window=4", "kelly:warmup=3", "best-so-far:window=4"),
     *("pamr", "wmamr", "olmar", "olmar2", "rmr", "rmr:window=2", "cwmr", "rprt", "tco", "tco:variant=2"),
     *("anticor:window=3", "anticor-mix:window=4", "corn:window=2", "bnn:window=2", "mix"),
+    "mean-variance:window=20,warmup=3",
 ]
 
 

@@ -19,6 +19,11 @@ def test_wealth_is_the_mean_of_the_members(spec):
     assert wealth(spec) == pytest.approx(np.mean([wealth(member) for member in members(spec)], axis=0))
 
 
+def test_bnn_mix_has_the_toolbox_s_grid():
+    grid = [(member.window, member.neighbours) for member in rl.BNNMixture().members()]
+    assert grid == [(w, pytest.approx(share)) for w in range(1, 6) for share in np.linspace(0.02, 0.52, 10)]
+
+
 def test_with_fees_the_members_trades_are_netted():
     spec = "mix:of=olmar+best-so-far:window=3+tco"
     apart = np.mean([wealth(member, 0.001) for member in members(spec)], axis=0)

@@ -16,22 +16,15 @@ FIGURES = {
     "olmar": {"nyse_o": 7.2149e16, "djia": 2.5372, "msci": 14.935},
     "olmar2": {"nyse_o": 1.022e18, "djia": 1.1611, "msci": 22.514},
     "cwmr": {"nyse_o": 6.5136e15, "djia": 0.68812, "msci": 17.265},
-    "rprt": {"djia": 1.7509, "msci": 24.095},
+    "rprt": {"djia": 1.879},  # By the rule of its authors' code.
     "tco": {"djia": 1.5483, "msci": 9.6823},
     "wmamr": {"msci": 6.3786},
 }
 
-# Mostly to three figures. universal-portfolios gives the same for `eg` and `pamr`. The other rows have not
-# been checked against a printed table, so they only guard against change.
+# universal-portfolios again, to three figures.
 OTHER_SETS = {
     "eg": {"nyse_n": 31.00, "tse": 1.59, "sp500": 1.63},
-    "ons": {"nyse_n": 21.59, "tse": 1.62, "sp500": 3.34},
     "pamr": {"nyse_n": 1.25e6, "tse": 264.86, "sp500": 5.09},
-    "olmar": {"nyse_n": 4.14e8, "tse": 58.51, "sp500": 15.94},
-    "olmar2": {"nyse_n": 4.69e8, "tse": 732.44, "sp500": 9.59},
-    "cwmr": {"nyse_n": 1.44e6, "tse": 328.61, "sp500": 5.94},
-    "rmr": {"nyse_n": 3.25e8, "tse": 181.34, "sp500": 8.28, "djia": 2.67, "msci": 16.76},
-    "anticor-mix": {"sp500": 5.61, "djia": 1.63, "msci": 2.77},
 }
 CASES = [(spec, *cell) for table in (FIGURES, OTHER_SETS) for spec in table for cell in table[spec].items()]
 
@@ -45,6 +38,13 @@ def test_wealth(spec, name, figure):
     # Half a unit of the third figure is up to 0.4%.
     tolerance = 0.002 if name in FIGURES.get(spec, ()) else 0.004
     assert wealth(classic.prices(name), spec) == pytest.approx(figure, rel=tolerance)
+
+
+def test_cover_s_portfolio_on_margin():
+    """Cover (1991), table 8.4."""
+    pair = classic.prices("nyse_o")[["comme", "kinar"]]
+    result = rl.allocate(pair, "up:grid=11", leverage=2, rate=0.000233)
+    assert result.summary()["wealth"] == pytest.approx(98.4240, abs=5e-5)
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ CASES = [
     ("ftl", {}),
     ("ftl", {"window": 7}),
     ("kelly", {"window": 20, "fraction": 0.3, "warmup": 10}),
+    ("mean-variance", {"window": 20, "tolerance": 0.03, "warmup": 12}),
+    ("mean-variance", {"tolerance": 0, "warmup": 12}),
     ("best-so-far", {}),
     ("best-so-far", {"window": 7}),
     ("pamr", {"eps": 0.99}),

@@ -9,8 +9,10 @@ import pytest
 
 import regretless as rl
 from regretless.algorithms.market import Patience
+from regretless.algorithms.portfolios import hindsight
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings
 from tests import classic
+from tests.markets import market
 
 
 @pytest.fixture
@@ -155,3 +157,41 @@ def test_the_command(prices, tmp_path):
 
     words = " ".join(command("--algo", "crp", "--algo", "bcrp").stdout.split())
     assert all(part in words for part in ("bcrp (hindsight)", "Break-even fee", "rows a year"))
+
+
+@pytest.mark.parametrize("kind", ["points", "pnl"])
+def test_points_are_refused_by_name(prices, kind):
+    with pytest.raises(rl.InputError, match=f'kind="{kind}"'):
+        rl.allocate(prices, kind=kind)
+
+
+def test_every_warning_in_the_text_is_in_the_summary(prices):
+    assert rl.allocate(prices, "crp").summary()["notes"] == []
+    prices.iloc[100:, 0] /= 2
+    prices.iloc[50, 1] = np.nan
+    both = rl.compare(prices, ["crp", "bcrp"], leverage=1.5)
+    report, notes = both.report(), both.summary()["notes"]
+    assert notes == [*report.warnings, *report.notes[:-2]] == both["bcrp"].summary()["notes"]
+    assert all(word in " ".join(notes) for word in ("Hindsight", "Missing", "split", "rate"))
+
+
+def test_the_edge_over_buy_and_hold_has_an_interval(prices):
+    both = rl.compare(prices, ["olmar", "bah"], fee=0.01)
+    table, edges = both.table(), both.intervals()
+    log_growth = np.log1p(table["growth"])
+    assert edges.loc["olmar", "estimate"].tolist() == pytest.approx(
+        [log_growth["olmar"] - log_growth["bah"], table.loc["olmar", "sharpe"] - table.loc["bah", "sharpe"]]
+    )
+    assert (edges.loc["olmar", "high"] < 0).all()  # Such fees are no bad luck.
+    assert (edges.loc["bah"] == 0).all(axis=None)
+    assert "could be luck" not in str(both["olmar"])
+    assert "could be luck" in str(rl.allocate(prices, "crp"))
+
+
+def test_the_search_for_the_best_crp_takes_no_more_steps_on_more_rows(monkeypatch):
+    rows_read, original = [], hindsight.net_growth
+    monkeypatch.setattr(
+        hindsight, "net_growth", lambda x, *rest: rows_read.append(len(x)) or original(x, *rest)
+    )
+    assert rl.allocate(market(100_000, 5).to_numpy(), "crp", 0.001).regret > 0
+    assert len(rows_read) < 40

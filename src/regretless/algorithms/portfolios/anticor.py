@@ -1,10 +1,4 @@
-"""Anticor: move weight from recent winners to the laggards that have tended to follow them.
-
-Take the log relatives of the last `window` rows and of the `window` before. C[i, j] correlates i's earlier
-rows with j's later ones. Where C[i, j] > 0 and i has lately grown at least as much as j, j claims
-C[i, j] + max(0, −C[i, i]) + max(0, −C[j, j]) on i. Each asset's weight is shared among the claims on it,
-its own included. As in the OLPS toolbox, these are the last weights asked for, before they drifted.
-"""
+"""Anticor, and its mixture over windows."""
 
 import math
 from dataclasses import dataclass
@@ -37,7 +31,25 @@ class AnticorState(NamedTuple):
 
 @dataclass(frozen=True)
 class Anticor(Portfolio):
-    """Move weight from recent winners to laggards that have tended to follow them."""
+    """Move weight from recent winners to laggards that have tended to follow them.
+
+    Take the log relatives of the last `window` rows and of the `window` before. C[i, j] correlates i's
+    earlier rows with j's later ones. Where C[i, j] > 0 and i has lately grown at least as much as j, j claims
+    C[i, j] + max(0, −C[i, i]) + max(0, −C[j, j]) on i. Each asset's weight is shared among the claims on it.
+
+    This is the rule of the OLPS toolbox: an asset may claim its own weight, and transfers start from the last
+    weights asked for, before they drifted.
+
+    Parameters:
+        window: The rows in each of the two windows.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [10, 11], [12, 12], [12, 11]], rl.Anticor(window=2))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.167, 0.833]
+
+    Reference: Borodin, El-Yaniv and Gogan (2004), "Can we learn to beat the best stock".
+    """
 
     name = "anticor"
     source = "Borodin, El-Yaniv and Gogan (2004)"
@@ -55,7 +67,21 @@ class Anticor(Portfolio):
 
 @dataclass(frozen=True)
 class AnticorMixture(Mixing):
-    """Anticor over every window from 2 to `window`, weighted by wealth: the paper's BAH(Anticor)."""
+    """Anticor over every window from 2 to `window`, weighted by wealth, as in the OLPS toolbox.
+
+    Without fees, its wealth is the mean of theirs. Each member follows the toolbox's rule (see `Anticor`), so
+    its figures are the toolbox's, and differ from those that the paper prints for BAH(Anticor).
+
+    Parameters:
+        window: The longest window.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [10, 11], [12, 12], [12, 11]], rl.AnticorMixture(window=3))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.333, 0.667]
+
+    Reference: Borodin, El-Yaniv and Gogan (2004), "Can we learn to beat the best stock".
+    """
 
     name = "anticor-mix"
     source = Anticor.source

@@ -64,7 +64,15 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Portfolio(Spec):
-    """An algorithm's state has `weights`, which it asks to hold: at the start, and after each `learn`."""
+    """The base of every portfolio algorithm: a frozen dataclass whose fields are its parameters.
+
+    `start` returns a state with `weights`, which it asks to hold: at first, and after each `learn`. For an
+    algorithm of your own, a plain function `choose(past, holdings)` is simpler, and serves in the same places.
+
+    >>> import regretless as rl
+    >>> isinstance(rl.OLMAR(window=3), rl.Portfolio), str(rl.OLMAR(window=3))
+    (True, 'olmar:window=3')
+    """
 
     hindsight: ClassVar[bool] = False  # It reads `Universe.future`, so its profits cannot be had.
     remembers: ClassVar[bool] = False  # It reads `past`.

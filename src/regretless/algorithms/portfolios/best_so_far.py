@@ -1,4 +1,4 @@
-"""Hold the asset that has grown most so far, or over the last `window` rows. Ties share the weight."""
+"""The best stock so far."""
 
 import math
 from dataclasses import dataclass
@@ -22,7 +22,18 @@ class BestSoFarState(NamedTuple):
 
 @dataclass(frozen=True)
 class BestSoFar(Portfolio):
-    """The best stock so far, or over a window."""
+    """The best stock so far, or over a window.
+
+    All the weight goes to the asset with the largest Σ ln x. Ties share it.
+
+    Parameters:
+        window: How many recent rows count. By default, all.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.BestSoFar())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.0, 1.0]
+    """
 
     name = "best-so-far"
 

@@ -1,8 +1,4 @@
-"""Correlation-driven learning: hold the best CRP over the rows that followed windows like the latest.
-
-A window is its rows of relatives laid end to end, and is alike if its correlation with the latest is at
-least ρ. A window in which all relatives are equal has correlation 0.
-"""
+"""Correlation-driven learning."""
 
 import math
 from dataclasses import dataclass
@@ -26,7 +22,24 @@ class CORNState(NamedTuple):
 
 @dataclass(frozen=True)
 class CORN(Portfolio):
-    """Pattern matching: what did best after the windows that correlate with the latest."""
+    """Pattern matching: what did best after the windows that correlate with the latest.
+
+    A window is its rows of relatives laid end to end, and is alike if its correlation with the latest is at
+    least ρ. The weights maximise Σ ln(b·x) over the rows that followed such windows, and are even if there
+    are none. A window in which all relatives are equal has correlation 0.
+
+    Parameters:
+        window: The rows in a window.
+        rho: The least correlation, ρ.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [20, 10]] * 10, rl.CORN(window=1))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.0, 1.0]
+
+    Reference: Li, Hoi and Gopalkrishnan (2011), "CORN: correlation-driven nonparametric learning approach for
+    portfolio selection".
+    """
 
     name = "corn"
     source = "Li, Hoi and Gopalkrishnan (2011)"

@@ -1,4 +1,4 @@
-"""The constantly rebalanced portfolio (CRP): trade back to the same weights on every row."""
+"""The constantly rebalanced portfolio (CRP)."""
 
 import re
 from dataclasses import dataclass
@@ -55,7 +55,22 @@ class Weighted(Portfolio):
 
 @dataclass(frozen=True)
 class CRP(Weighted):
-    """Rebalance to the same weights on every row; even ones by default."""
+    """Rebalance to the same weights on every row; even ones by default.
+
+    With weights b and relatives x, its wealth is Π b·x. It sells what rose and buys what fell, so it can gain
+    where no asset does.
+
+    Parameters:
+        weights: By label, in column order, or as the text `A=0.6+B=0.4`. They sum to 1, and are even by
+            default. On margin they are net exposures.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [20, 10], [10, 10]], rl.CRP([0.5, 0.5]))
+    >>> round(result.summary()["wealth"], 3)
+    1.125
+
+    Reference: Cover (1991), "Universal portfolios".
+    """
 
     name = "crp"
     source = "Kelly (1956); Cover (1991)"

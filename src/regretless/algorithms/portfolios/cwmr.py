@@ -1,10 +1,4 @@
-"""Confidence-weighted mean reversion, in its variance form: PAMR with a step size for each asset.
-
-The weights are the mean μ of a Gaussian with diagonal covariance Σ, which moves as little as makes
-μ·x + φ·xᵀΣx ≤ ε. So μ ← μ − λΣ(x − x̄) and Σ⁻¹ ← Σ⁻¹ + 2λφ·diag(x²), where x̄ is the Σ-weighted mean and
-λ solves a quadratic. Its coefficients are taken from the centred relatives, and its root in the form that
-does not cancel, so the result does not depend on the order of the columns.
-"""
+"""Confidence-weighted mean reversion, in its variance form."""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +23,25 @@ class CWMRState(NamedTuple):
 
 @dataclass(frozen=True)
 class CWMR(Portfolio):
-    """Confidence-weighted mean reversion: bet against the last row, most where the weights are least sure."""
+    """Confidence-weighted mean reversion: bet against the last row, most where the weights are least sure.
+
+    The weights are the mean μ of a Gaussian with diagonal covariance Σ, which moves as little as makes μ·x +
+    φ·xᵀΣx ≤ ε. So μ ← μ − λΣ(x − x̄) and Σ⁻¹ ← Σ⁻¹ + 2λφ·diag(x²), where x̄ is the Σ-weighted mean and λ
+    solves a quadratic. Its coefficients are taken from the centred relatives, and its root in the form that
+    does not cancel, so the result does not depend on the order of the columns.
+
+    Parameters:
+        phi: The confidence φ.
+        eps: The most, ε, that the new weights would have earned on the last row.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.CWMR())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Li, Hoi, Zhao and Gopalkrishnan (2013), "Confidence weighted mean reversion strategy for online
+    portfolio selection".
+    """
 
     name = "cwmr"
     source = "Li, Hoi, Zhao and Gopalkrishnan (2013)"

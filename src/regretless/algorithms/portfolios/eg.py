@@ -1,4 +1,4 @@
-"""Exponentiated gradient: multiply each weight by exp(η·xᵢ/(b·x)), and rescale."""
+"""Exponentiated gradient."""
 
 import math
 from dataclasses import dataclass
@@ -22,7 +22,22 @@ class EGState(NamedTuple):
 
 @dataclass(frozen=True)
 class EG(Portfolio):
-    """Exponentiated gradient: lean slowly toward the assets that beat the portfolio."""
+    """Exponentiated gradient: lean slowly toward the assets that beat the portfolio.
+
+    After relatives x, each weight bᵢ is multiplied by exp(η·xᵢ/(b·x)), and the weights are rescaled to sum to
+    1.
+
+    Parameters:
+        eta: The learning rate η.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [30, 10]], rl.EG(eta=1))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.731, 0.269]
+
+    Reference: Helmbold, Schapire, Singer and Warmuth (1998), "On-line portfolio selection using
+    multiplicative updates".
+    """
 
     name = "eg"
     guarantee = "regret ≤ ln m/η + (η/8)·Σ(max x/min x − 1)²"

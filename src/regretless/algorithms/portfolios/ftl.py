@@ -1,4 +1,4 @@
-"""Follow the leader: hold the CRP that would have grown most so far, or over the last `window` rows."""
+"""Follow the leader."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,7 +24,21 @@ class LeaderState(NamedTuple):
 
 @dataclass(frozen=True)
 class FTL(Portfolio):
-    """Follow the leader: the best CRP so far, or over a window."""
+    """Follow the leader: the best CRP so far, or over a window.
+
+    The weights maximise Σ ln(b·x) over the rows so far.
+
+    Parameters:
+        window: How many recent rows count. By default, all.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [20, 10], [10, 10]], rl.FTL())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.5, 0.5]
+
+    Reference: Gaivoronski and Stella (2000), "Stochastic nonstationary optimization for finding universal
+    portfolios".
+    """
 
     name = "ftl"
     source = "Gaivoronski and Stella (2000)"

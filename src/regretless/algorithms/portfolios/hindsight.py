@@ -32,7 +32,15 @@ class Benchmark(Planner):
 
 @dataclass(frozen=True)
 class BestStock(Benchmark):
-    """Hold the asset that turns out best. Uses hindsight."""
+    """Hold the asset that turns out best. Uses hindsight.
+
+    All the weight goes to the asset with the largest Σ ln x over the whole table, after the fee on buying it.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.BestStock())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.0, 1.0]
+    """
 
     name = "best-stock"
 
@@ -42,7 +50,19 @@ class BestStock(Benchmark):
 
 @dataclass(frozen=True)
 class BestCRP(Benchmark):
-    """Rebalance to the constant weights that turn out best. Uses hindsight."""
+    """Rebalance to the constant weights that turn out best. Uses hindsight.
+
+    The weights maximise Σ ln(b·x) over the whole table. Regret is measured against it. The summary's `gap` is
+    the most log wealth that other weights could add. With fees it is the better of two local optima, and has
+    no gap.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [20, 10], [10, 10]], rl.BestCRP())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.5, 0.5]
+
+    Reference: Cover (1991), "Universal portfolios".
+    """
 
     name = "bcrp"
     source = "Cover (1991)"
@@ -84,7 +104,7 @@ def best_crp(future: Future, fees: Floats, margin: Margin | None = None) -> tupl
     if not fees.any() and (not margin or margin.is_exact(relatives)):
         return weights, gap
     growth = partial(_on_margin, future, margin, fees[0]) if margin else partial(_after_fees, relatives, fees)
-    climbs = [_climb(growth, start) for start in (weights, best_stock(future, fees, margin))]
+    climbs = [_climb(growth, start, relatives) for start in (weights, best_stock(future, fees, margin))]
     return max(climbs, key=lambda climb: climb[1])[0], np.nan
 
 
@@ -99,17 +119,22 @@ def _on_margin(future: Future, margin: Margin, fee: float, weights: Floats) -> t
     return total, slope - slope @ weights
 
 
-def _climb(growth: Callable[[Floats], tuple[float, Floats]], start: Floats) -> tuple[Floats, float]:
+def _climb(
+    growth: Callable[[Floats], tuple[float, Floats]], start: Floats, relatives: Floats
+) -> tuple[Floats, float]:
     from scipy.optimize import minimize
+
+    # Curvature and rounding both grow with the rows. Tolerances that did not would cost ever more steps.
+    curvature = np.square(np.minimum(relatives - 1, 1)).sum() / len(start) + 1e-12
 
     def loss(amounts: Floats) -> tuple[float, Floats]:
         if (total := amounts.sum()) == 0:
             return np.inf, np.zeros(len(amounts))
         height, slope = growth(amounts / total)
-        return -height, -slope / total
+        return -height / curvature, -slope / (total * curvature)
 
-    options = {"ftol": 1e-14, "gtol": 1e-9, "maxfun": 300}
+    options = {"ftol": 1e-15 * len(relatives) / curvature, "gtol": 1e-5 / np.sqrt(curvature), "maxfun": 300}
     found = minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(start), options=options
     )
-    return found.x / found.x.sum(), -found.fun
+    return found.x / found.x.sum(), -found.fun * curvature

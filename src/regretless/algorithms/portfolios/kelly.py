@@ -1,8 +1,4 @@
-"""Fractional Kelly: a fraction of the money in the log-optimal portfolio of the recent rows.
-
-The rest is in cash, or in even weights where there is no cash. Nothing is borrowed or sold short. Full
-Kelly on estimated returns overbets, so the default is a half, after a warm-up.
-"""
+"""Fractional Kelly."""
 
 from dataclasses import dataclass
 
@@ -13,7 +9,24 @@ from regretless.core.errors import number, whole
 
 @dataclass(frozen=True)
 class Kelly(FTL):
-    """Fractional Kelly: part in the best CRP of recent rows, the rest in cash or even weights."""
+    """Fractional Kelly: part in the best CRP of recent rows, the rest in cash or even weights.
+
+    The weights are f·b + (1 − f)·c. Here b maximises Σ ln(b·x) over the window, and c is cash, or even
+    weights where there is no cash. Full Kelly on estimated returns overbets, so the default is a half, after
+    a warm-up.
+
+    Parameters:
+        window: How many recent rows count, or None for all.
+        fraction: The share f.
+        warmup: The rows to wait for, all in c.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10], [20], [10]], rl.Kelly(warmup=2), cash=True)
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.25, 0.75]
+
+    Reference: MacLean, Ziemba and Blazenko (1992), "Growth versus security in dynamic investment analysis".
+    """
 
     name = "kelly"
     source = "Kelly (1956); MacLean, Ziemba and Blazenko (1992)"

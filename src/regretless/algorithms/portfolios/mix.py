@@ -1,8 +1,4 @@
-"""A mixture: split the money evenly among some algorithms, and leave each to grow its own part.
-
-The weights are the members', averaged by wealth net of fees. Without fees the wealth is the mean of
-theirs, so its log is within ln k of the best of the k members'.
-"""
+"""A mixture of algorithms, each of which grows its own part of the money."""
 
 import itertools
 import math
@@ -63,12 +59,27 @@ class Mixing(Planner):
 
 @dataclass(frozen=True)
 class Mixture(Mixing):
-    """Any algorithms or parameter values, weighted by wealth: mix:of=ons+olmar:window=3..30:eps=5/10."""
+    """Any algorithms or parameter values, weighted by wealth: mix:of=ons+olmar:window=3..30:eps=5/10.
+
+    The money is split evenly, and the weights are the members', averaged by their wealth net of fees. Without
+    fees the wealth is the mean of theirs, so its log is within ln k of the best of the k members'.
+
+    Parameters:
+        of: A sequence of specs, objects and functions, or their text. There `+` parts members, `:` their
+            parameters, `3..30` is each whole number in a range, and `5/10` is either value.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [40, 10], [10, 10]], rl.Mixture(["crp", "bah"]))
+    >>> round(result.summary()["wealth"], 3)
+    1.281
+
+    Reference: Borodin, El-Yaniv and Gogan (2004), "Can we learn to beat the best stock".
+    """
 
     name = "mix"
     source = "Cover (1991); Borodin, El-Yaniv and Gogan (2004)"
 
-    of: Any = "bah+ons+olmar"  # That text, or a sequence of specs, objects and functions.
+    of: Any = "bah+ons+olmar"
 
     def __post_init__(self) -> None:
         given = self.of if isinstance(self.of, list | tuple) else [self.of]

@@ -1,8 +1,4 @@
-"""Online moving average reversion: forecast that each price returns to its mean over `window` rows.
-
-The weights make the least move that would earn ε on that forecast, and are projected. As in the authors'
-toolbox, they stay even for two periods, and the forecast is the last relative until a window has passed.
-"""
+"""Online moving average reversion."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -25,7 +21,23 @@ class OLMARState(NamedTuple):
 
 @dataclass(frozen=True)
 class OLMAR(Portfolio):
-    """Online moving average reversion: buy what is furthest below its moving average."""
+    """Online moving average reversion: buy what is furthest below its moving average.
+
+    The forecast x̃ is each asset's mean price over the window, divided by its latest. The weights make the
+    least move after which b·x̃ ≥ ε, and are projected onto the simplex. As in the authors' toolbox, they stay
+    even for two periods, and the forecast is the last relative until a window has passed.
+
+    Parameters:
+        window: The prices in the average.
+        eps: The growth ε that the step aims for. Far above 1, it stakes all on the best forecast.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.OLMAR(window=2))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Li and Hoi (2012), "On-line portfolio selection with moving average reversion".
+    """
 
     name = "olmar"
     source = "Li and Hoi (2012)"

@@ -1,4 +1,4 @@
-"""OLMAR with an exponential moving average, whose forecast is x̃ ← α + (1 − α)·x̃/x."""
+"""OLMAR with an exponential moving average."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,7 +22,23 @@ class OLMAR2State(NamedTuple):
 
 @dataclass(frozen=True)
 class OLMAR2(Portfolio):
-    """Buy what is furthest below its exponential moving average."""
+    """Buy what is furthest below its exponential moving average.
+
+    After relatives x, the forecast becomes x̃ ← α + (1 − α)·x̃/x. The weights make the least move after which
+    b·x̃ ≥ ε, and are projected onto the simplex.
+
+    Parameters:
+        alpha: The weight α of the latest price in the average.
+        eps: The growth ε that the step aims for. Far above 1, it stakes all on the best forecast.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.OLMAR2())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Li, Hoi, Sahoo and Liu (2015), "Moving average reversion strategy for on-line portfolio
+    selection".
+    """
 
     name = "olmar2"
     source = "Li, Hoi, Sahoo and Liu (2015)"

@@ -1,8 +1,4 @@
-"""Online Newton step: hold the projection of δ·(1 + 1/β)·A⁻¹·Σg in the norm of A = I + Σggᵀ.
-
-Here g = x/(b·x) is a row's gradient. The projection minimises ½bᵀAb − δ(1 + 1/β)·b·Σg, so A is never
-inverted.
-"""
+"""Online Newton step."""
 
 import math
 from dataclasses import dataclass
@@ -33,7 +29,24 @@ class ONSState(NamedTuple):
 
 @dataclass(frozen=True)
 class ONS(Portfolio):
-    """Online Newton step: follow the leader of a quadratic model of log wealth."""
+    """Online Newton step: follow the leader of a quadratic model of log wealth.
+
+    With each row's gradient g = x/(b·x) and A = I + Σggᵀ, it holds the projection of δ·(1 + 1/β)·A⁻¹·Σg onto
+    the simplex, in the norm of A. That minimises ½bᵀAb − δ(1 + 1/β)·b·Σg, so A is never inverted.
+
+    Parameters:
+        delta: The scale δ of the step. The bound needs 1.
+        beta: The curvature β that the model assumes. The bound needs at most min x/max x of every row.
+        eta: The share held in even weights.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.ONS())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.532, 0.468]
+
+    Reference: Agarwal, Hazan, Kale and Schapire (2006), "Algorithms for portfolio management based on the
+    Newton method".
+    """
 
     name = "ons"
     guarantee = "logarithmic regret if delta=1, eta=0 and beta ≤ min x/max x on every row; none by default"
@@ -41,7 +54,7 @@ class ONS(Portfolio):
 
     delta: float = 0.125
     beta: float = 1.0
-    eta: float = 0.0  # The share held in even weights.
+    eta: float = 0.0
 
     def __post_init__(self) -> None:
         number("ons: delta", self.delta, 0, 1e6)

@@ -1,8 +1,4 @@
-"""Passive-aggressive mean reversion: make the least move that would have earned at most ε on the last row.
-
-With the loss ℓ = max(0, b·x − ε) and d = x − mean(x), the weights move by −τ·d and are projected.
-τ is ℓ/|d|² in variant 0, at most C in variant 1, and ℓ/(|d|² + 1/(2C)) in variant 2.
-"""
+"""Passive-aggressive mean reversion."""
 
 import math
 from dataclasses import dataclass
@@ -28,7 +24,24 @@ class PAMRState(NamedTuple):
 
 @dataclass(frozen=True)
 class PAMR(Portfolio):
-    """Passive-aggressive mean reversion: bet against the last row's moves."""
+    """Passive-aggressive mean reversion: bet against the last row's moves.
+
+    With the loss ℓ = max(0, b·x − ε) and d = x − mean(x), the weights move by −τ·d and are projected onto the
+    simplex. τ is ℓ/|d|² in variant 0, at most C in variant 1, and ℓ/(|d|² + 1/(2C)) in variant 2.
+
+    Parameters:
+        eps: The most, ε, that the new weights would have earned on the last row.
+        variant: 0, 1 or 2.
+        c: The limit C on the step.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.PAMR())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Li, Zhao, Hoi and Gopalkrishnan (2012), "PAMR: passive aggressive mean reversion strategy for
+    portfolio selection".
+    """
 
     name = "pamr"
     source = "Li, Zhao, Hoi and Gopalkrishnan (2012)"

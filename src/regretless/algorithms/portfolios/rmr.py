@@ -1,9 +1,7 @@
-"""Robust median reversion: OLMAR with the window's mean price replaced by its L1 median.
+"""Robust median reversion.
 
-The median is the point with the least summed Euclidean distance to the window's rows of prices. As in the
-OLPS toolbox, the prices are rebased to 1 after the first period, and the forecast is the last
-relative until a window has passed. The median is a blend of the rows, so the search needs only the
-distances between them, and its steps cost nothing per asset.
+The median is a blend of the rows, so its search needs only the distances between them, and its steps cost
+nothing per asset.
 """
 
 import math
@@ -33,7 +31,24 @@ class RMRState(NamedTuple):
 
 @dataclass(frozen=True)
 class RMR(Portfolio):
-    """Robust median reversion: buy what is furthest below a median that outliers hardly move."""
+    """Robust median reversion: buy what is furthest below a median that outliers hardly move.
+
+    It is `OLMAR` with the window's mean price replaced by its L1 median: the point with the least summed
+    Euclidean distance to the window's rows of prices. As in the OLPS toolbox, the prices are rebased to 1
+    after the first period, and the forecast is the last relative until a window has passed.
+
+    Parameters:
+        window: The rows of prices in the median.
+        eps: The growth ε that the step aims for. Far above 1, it stakes all on the best forecast.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.RMR(window=2))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Huang, Zhou, Li, Hoi and Zhou (2013), "Robust median reversion strategy for on-line portfolio
+    selection".
+    """
 
     name = "rmr"
     source = "Huang, Zhou, Li, Hoi and Zhou (2013)"

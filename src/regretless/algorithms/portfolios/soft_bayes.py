@@ -1,8 +1,4 @@
-"""Soft-Bayes: move the share η of the way from the weights b to their drift, bᵢ·xᵢ/(b·x).
-
-The rate falls as η = √(ln m/(2mt)). As it falls to η′, the share 1 − η′/η returns to even weights, which
-keeps the bound at every horizon. It needs no limit on the size of the moves.
-"""
+"""Soft-Bayes."""
 
 import math
 from dataclasses import dataclass
@@ -20,7 +16,19 @@ class SoftBayesState(NamedTuple):
 
 @dataclass(frozen=True)
 class SoftBayes(Portfolio):
-    """Soft-Bayes: a cheap step whose guarantee survives crashes, with nothing to tune."""
+    """Soft-Bayes: a cheap step whose guarantee survives crashes, with nothing to tune.
+
+    The weights move the share η of the way from b to their drift, bᵢ·xᵢ/(b·x). With m assets, the rate on row
+    t is η = √(ln m/(2mt)). As it falls to η′, the share 1 − η′/η returns to even weights, which keeps the
+    bound at every horizon. It needs no limit on the size of the moves.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [30, 10]], rl.SoftBayes())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.574, 0.426]
+
+    Reference: Orseau, Lattimore and Legg (2017), "Soft-Bayes: prod for mixtures of experts with log-loss".
+    """
 
     name = "soft-bayes"
     guarantee = "regret ≤ 2√(2(T+1)·m·ln m) + (m/2 + ln m)·ln(T+1) + ln m"

@@ -1,9 +1,4 @@
-"""Transaction cost optimisation: from the drifted holdings b̂, trade only where the forecast repays the fee.
-
-With v = x̃/(b̂·x̃), each weight moves by η·(v − mean(v)), shrunk toward zero by η·λ, and is projected.
-Variant 1 forecasts x̃ = 1/x, and variant 2 the moving average over the price. λ is 10 times the fee,
-unless `penalty` gives it.
-"""
+"""Transaction cost optimisation."""
 
 import math
 from dataclasses import dataclass
@@ -29,7 +24,24 @@ class TCOState(NamedTuple):
 
 @dataclass(frozen=True)
 class TCO(Portfolio):
-    """Transaction cost optimisation: mean reversion that skips the trades too small to repay the fee."""
+    """Transaction cost optimisation: mean reversion that skips the trades too small to repay the fee.
+
+    From the drifted holdings b̂ and a forecast x̃, let v = x̃/(b̂·x̃). Each weight moves by η·(v − mean(v)),
+    shrunk toward zero by η·λ, and the weights are projected onto the simplex.
+
+    Parameters:
+        variant: 1 forecasts x̃ = 1/x, and 2 the moving average over the price.
+        window: The prices in that average.
+        eta: The step size η.
+        penalty: The threshold λ. By default it is 10 times the fee.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [8, 10]], rl.TCO(eta=1))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.557, 0.443]
+
+    Reference: Li, Wang, Huang and Hoi (2018), "Transaction cost optimization for online portfolio selection".
+    """
 
     name = "tco"
     source = "Li, Wang, Huang and Hoi (2018)"

@@ -1,4 +1,4 @@
-"""Weighted moving average mean reversion: PAMR's step, against the mean of the last `window` relatives."""
+"""Weighted moving average mean reversion."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,24 @@ from regretless.core.errors import whole
 
 @dataclass(frozen=True)
 class WMAMR(PAMR):
-    """Weighted moving average mean reversion: bet against the last few rows' moves."""
+    """Weighted moving average mean reversion: bet against the last few rows' moves.
+
+    It takes the step of `PAMR`, with x the mean of the window's relatives.
+
+    Parameters:
+        eps: The most, ε, that the new weights would have earned on that mean.
+        variant: 0, 1 or 2, as for `PAMR`.
+        c: The limit on the step, in variants 1 and 2.
+        window: The relatives in the mean.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [11, 10], [12, 10], [9, 10]], rl.WMAMR(window=2))
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [1.0, 0.0]
+
+    Reference: Gao and Zhang (2013), "Weighted moving average passive aggressive algorithm for online
+    portfolio selection".
+    """
 
     name = "wmamr"
     source = "Gao and Zhang (2013)"

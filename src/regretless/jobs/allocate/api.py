@@ -1,6 +1,5 @@
 """`rl.allocate` runs one portfolio algorithm, and `rl.compare` several."""
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -8,6 +7,7 @@ from typing import Any, Unpack
 
 from regretless.algorithms.pace import stop_signal
 from regretless.algorithms.portfolios import Portfolio, as_portfolio
+from regretless.core.cores import cores
 from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
 from regretless.core.options import documents, only, validate
@@ -142,7 +142,7 @@ def _named(algo: Any) -> dict[str, Portfolio]:
 def _in_threads(finish: Callable[[str], AllocateResult], names: list[str]) -> dict[str, AllocateResult]:
     if len(names) == 1:
         return {names[0]: finish(names[0])}
-    stopped, workers = threading.Event(), min(len(names), os.cpu_count() or 1)
+    stopped, workers = threading.Event(), min(len(names), cores())
     with ThreadPoolExecutor(workers, initializer=stop_signal.set, initargs=(stopped,)) as pool:
         futures = {name: pool.submit(finish, name) for name in names}
         try:

@@ -1,8 +1,4 @@
-"""Cover's Universal Portfolio: hold the mean of all CRPs, each weighted by its prior and its wealth so far.
-
-Its wealth is the prior mean of theirs. With fees each is weighted by its wealth net of them (Blum and
-Kalai). With side information there is one such portfolio for each state (Cover and Ordentlich).
-"""
+"""Cover's Universal Portfolio."""
 
 import functools
 import math
@@ -26,7 +22,25 @@ class UniversalState(NamedTuple):
 
 @dataclass(frozen=True)
 class UniversalPortfolio(Planner):
-    """Cover's Universal Portfolio: the mean of all CRPs, weighted by their wealth."""
+    """Cover's Universal Portfolio: the mean of all CRPs, weighted by their wealth.
+
+    With S(b) the wealth of the CRP b so far, it holds ∫b·S(b)dμ / ∫S(b)dμ for a prior μ, and so earns
+    ∫S(b)dμ. With fees, each CRP is weighted by its wealth net of them (Blum and Kalai). With side information
+    there is one such portfolio for each state (Cover and Ordentlich). The summary's `error` is the
+    integral's, in log wealth.
+
+    Parameters:
+        prior: The Dirichlet prior's parameter: 1 is uniform, and 0.5 has about half the worst regret.
+        grid: If given, only the CRPs whose weights are multiples of 1/(grid − 1), as in Cover's tables. There
+            is then no bound.
+
+    >>> import regretless as rl
+    >>> result = rl.allocate([[10, 10], [20, 10]], rl.UniversalPortfolio())
+    >>> result.weights.iloc[-1].round(3).tolist()
+    [0.556, 0.444]
+
+    Reference: Cover (1991), "Universal portfolios".
+    """
 
     prior: float = 1.0
     grid: int | None = None
