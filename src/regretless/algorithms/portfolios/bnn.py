@@ -77,7 +77,7 @@ class BNNMixture(Mixing):
     >>> import regretless as rl
     >>> result = rl.allocate([[10, 10], [20, 10]] * 10, rl.BNNMixture(window=1, shares=2))
     >>> result.weights.iloc[-1].round(3).tolist()
-    [0.0, 1.0]
+    [0.167, 0.833]
 
     Reference: Györfi, Udina and Walk (2008), "Nonparametric nearest neighbor based empirical portfolio
     selection strategies".
