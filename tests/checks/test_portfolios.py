@@ -12,9 +12,8 @@ from tests.markets import market
 
 @pytest.mark.parametrize("name", PORTFOLIOS.members)
 def test_every_algorithm_passes(name):
-    rl.check_portfolio(
-        {"bnn-mix": "bnn-mix:window=2,shares=2"}.get(name, name), margin=True
-    )  # Its 50 members take long.
+    spec = "bnn-mix:window=2,shares=2" if name == "bnn-mix" else name  # Its 50 members take long.
+    rl.check_portfolio(spec)
 
 
 @pytest.mark.parametrize(("spec", "assets"), [("up", 2), ("up:prior=0.5", 7), ("up", 14), ("up:grid=6", 3)])

@@ -5,6 +5,7 @@ are resampled by the same blocks, and only the blocks' sums are needed. SciPy's 
 interval, and its others are too narrow with so few blocks.
 """
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -82,18 +83,26 @@ def _interval(columns: list[Floats], figure: Smooth, seed: int) -> Interval:
     blocks = min(rows, max(FEWEST_BLOCKS, min(math.isqrt(rows), MOST_BLOCKS)))
     edges = np.arange(blocks + 1) * rows // blocks
     sums, sizes = np.stack([np.add.reduceat(each, edges[:-1]) for each in columns], axis=1), np.diff(edges)
-    # How often each block is drawn. The first row is the sample itself.
-    draws = np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), 1 + RESAMPLES)
-    draws[0] = 1
+    draws = _draws(blocks, seed)
     with np.errstate(all="ignore"):  # A resample may have no spread.
         lengths = draws @ sizes
         means = draws @ sums / lengths[:, None]
         values, gradients = figure(means)
-        influence = gradients @ sums.T - (gradients * means).sum(axis=1, keepdims=True) * sizes
-        errors = np.sqrt((draws * influence**2).sum(axis=1)) / lengths
+        slopes = np.column_stack([gradients, -np.einsum("rk,rk->r", gradients, means)])
+        influence = slopes @ np.vstack([sums.T, sizes])
+        errors = np.sqrt(np.einsum("rb,rb,rb->r", draws, influence, influence)) / lengths
         ratios = np.nan_to_num(np.abs(values[1:] - values[0]) / errors[1:], nan=0.0, posinf=np.inf)
     estimate = float(values[0])
     if rows < FEWEST_ROWS:
         return Interval(estimate)
     reach = float(errors[0] and errors[0] * np.quantile(ratios, LEVEL, method="higher"))
     return Interval(estimate, estimate - reach, estimate + reach)
+
+
+@functools.lru_cache(maxsize=4)
+def _draws(blocks: int, seed: int) -> Floats:
+    """Return how often each resample draws each block. The first is the sample itself."""
+    picks = np.random.default_rng(seed).integers(blocks, size=(1 + RESAMPLES, blocks))
+    picks[0] = np.arange(blocks)
+    places = picks + blocks * np.arange(1 + RESAMPLES)[:, None]
+    return np.bincount(places.ravel(), minlength=picks.size).reshape(picks.shape).astype(float)

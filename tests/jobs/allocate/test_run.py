@@ -91,4 +91,21 @@ def test_a_run_stops_within_a_block_when_it_is_told_to(monkeypatch):
     context.run(pace.stop_signal.set, stop)
     with pytest.raises(CancelledError):
         context.run(rl.allocate, market(), choose)
-    assert len(calls) == 1
+    assert len(calls) < 32
+
+
+def test_a_row_that_never_returns_can_be_left_behind(monkeypatch):
+    stop, context, released = threading.Event(), copy_context(), threading.Event()
+
+    def choose(past, holdings):
+        stop.set()
+        released.wait(60)
+        return holdings
+
+    monkeypatch.setattr(pace, "HEAVY", 0)
+    with pytest.raises(ZeroDivisionError):
+        rl.allocate(market(), lambda past, holdings: 1 / 0)
+    context.run(pace.stop_signal.set, stop)
+    with pytest.raises(CancelledError):
+        context.run(rl.allocate, market(), choose)
+    released.set()

@@ -91,6 +91,8 @@ def _learn(state: MeanVarianceState, row: Row) -> None:
     typical = 1e-5  # With the ridge below, it stands for a variance of 1e-14 in a market that never moves.
     for i in range(assets):
         typical += products[i, i] / (rows * assets)
+        if row.number == warmup:  # Few assets are held, so the first search is quickest from one of them.
+            weights[i] = i == 0
     for i in range(assets):
         # A constant changes nothing on the simplex. With the ridge, which splits ties, the matrix is definite.
         for j in range(assets):

@@ -178,6 +178,11 @@ def notes(market: Hindsight) -> list[str]:
 
 def margin_notes(margin: Margin | None, dated: bool) -> list[str]:
     found = []
+    if margin:
+        sizes = listed([f"{size:g}" for size in margin.sizes])
+        found.append(
+            f"Every algorithm, bah and crp too, chose among {sizes} times each asset, reset on each row."
+        )
     if margin and margin.leverage > 1 and not margin.rate:
         found.append("Borrowing was free. Give its interest as rate.")
     if margin and margin.leverage > 1 and margin.rate and not dated:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -90,6 +90,7 @@ class Hindsight:
         earn = self._on_margin if self.margin else self._plainly
         highest = HIGHEST_FEE / (self.margin.leverage if self.margin else 1)
 
+        @cache  # The search asks again for the ends of its range.
         def edge(fee: float) -> float:
             ours, held = earn(weights, fee), self._plainly(self.baseline.weights, fee)
             return max(float(ours.log_wealth[-1]) - float(held.log_wealth[-1]), -1e6)  # Ruin has no log.

@@ -1,6 +1,7 @@
 """The loop of `allocate`: the prices move, the algorithm learns, the account trades."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,8 +90,8 @@ def allocate_block(
     first, moves, past, side = rows
     if not isinstance(portfolio, Planner):
         loop = compiled_for(account.algorithm, allocate_rows)
-        for span in paces[type(portfolio)].spans(len(moves.regular)):
-            loop(account.algorithm, account.ledger, first, moves, past, record, *span)
+        loop = partial(loop, account.algorithm, account.ledger, first, moves, past, record)
+        paces[type(portfolio)].run(loop, len(moves.regular), account.algorithm)
         return account
 
     opening = int(first == 0)

@@ -11,14 +11,6 @@ from regretless.jobs.allocate.run import AllocateRun, AllocateSettings
 from regretless.live.learner import Learner
 
 
-class AllocateRows:
-    def __init__(self, run: AllocateRun) -> None:
-        self.run = run
-
-    def step(self, prices: Floats, time: int) -> Floats:
-        return self.run.step(prices, time)
-
-
 @documents(AllLearnerOptions)
 class AllocateLearner(Learner):
     """`rl.allocate`, a row at a time, for a loop of your own.

@@ -54,7 +54,7 @@ class AllocateRun:
         settings: AllocateSettings,
         assets: Any,
         patience: Patience,
-        future: Any = None,
+        future: Future | None = None,
         *,
         dated: bool = False,
         states: int = 1,
@@ -70,8 +70,6 @@ class AllocateRun:
         self.remembers = any(each.remembers for each in lineage(self.portfolio))
         if future is None and uses_hindsight(self.portfolio):
             raise InputError(f"{self.portfolio} uses hindsight, so it cannot take rows as they come")
-        if isinstance(future, np.ndarray):
-            future = Future(future, np.empty(0))
         risky = self.risky * (len(margin.sizes) if margin else 1)
         count, lined_up = risky + settings.cash, partial(_line_up, self.assets, margin)
         universe = Universe(count, risky, settings.fee, settings.seed, lined_up, future, states, margin)

@@ -16,7 +16,6 @@ from regretless.core.errors import InputError
 from regretless.core.random import stream
 from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Targets
-from regretless.jobs.allocate.hindsight import Hindsight
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
 from regretless.jobs.follow.desk import Holder
 from regretless.jobs.follow.mandate import SHARES, UNITS, WEIGHTS
@@ -66,10 +65,10 @@ class Strategies:
 
     def start_portfolios(self, future: Prices | None) -> None:
         """Start the portfolio algorithms afresh. Unlike the others' state, theirs can grow."""
-        self.portfolios = {}
-        for slot, settings in self._algorithms.items():
-            ahead = Hindsight(future, 0.0, False).relatives if future and sees_future(settings.algo) else None
-            self.portfolios[slot] = AllocateRun(settings, self._assets, self._patience, ahead)
+        self.portfolios = {
+            slot: AllocateRun.on(future, each) if future else AllocateRun(each, self._assets, self._patience)
+            for slot, each in self._algorithms.items()
+        }
 
     @property
     def state(self) -> StrategiesState:
