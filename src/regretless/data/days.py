@@ -7,15 +7,16 @@ def days_of(times: pd.Index) -> pd.DatetimeIndex | None:
     """Return times as dates with no zone, if each is the start of its day."""
     if not isinstance(times, pd.DatetimeIndex) or (len(times) > 2 and days_of(times[:2]) is None):
         return None
+    if times.tz is None:
+        return times if times.is_normalized else None
     clock = times.tz_localize(None)
     days = clock.normalize()
     # Where clocks go forward at midnight, that day starts at 01:00.
-    starts = (clock == days).all() or (times.tz and times.equals(day_starts(days, times.tz)))
-    return days if starts else None
+    return days if clock.equals(days) or times.equals(day_starts(days, times.tz)) else None
 
 
 def day_starts(days: pd.DatetimeIndex, zone: object) -> pd.DatetimeIndex:
-    return days.tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+    return days.tz_localize(zone, ambiguous=True, nonexistent="shift_forward") if zone else days
 
 
 def instants(times: pd.Index, offsets: pd.Series | None) -> pd.Index:

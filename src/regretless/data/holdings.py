@@ -139,9 +139,9 @@ def _is_history(sheet: Sheet, key: int) -> bool:
         j for j, kind in enumerate(sheet.kinds) if kind is Cell.DATE and sheet.words[j] in {*words.TIMES, ""}
     ]
     pairs = pd.DataFrame({j: trim(sheet.columns[j]).to_pylist() for j in (key, *dates[:1])}).drop_duplicates()
-    if not pairs[key].is_unique and Cell.NUMBER not in sheet.kinds[max(dates[0], key) :]:
+    if not pairs[key].is_unique and dates[0] > key:
         raise sheet.fault(
-            0, dates[0], "dates a history or lots. Put the column first, or drop it to sum lots"
+            0, dates[0], "may date a history or lots. If a history, put it first; if lots, drop it"
         )
     return not pairs[key].is_unique
 

@@ -35,10 +35,10 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     header = rows[tables[0]]
     for i in (i for i in tables if rows[i] != header):
         raise InputError(f"{grid.name}, row {i + 1}: a second table starts, with other columns. Keep one")
-    chosen = [k for i in heads if rows[i] == header for k in spans[i] if rows[k]]
-    for k in sorted(held.intersection(chosen)):
-        if not len(rows[k]) <= len(header) <= (count := len(grid.ragged.get(k, grid.columns))):
-            raise InputError(f"{grid.name}, row {k + 1}: {len(header)} cells are expected, not {count}")
+    counts = {k: len(grid.ragged.get(k, grid.columns)) for i in heads if rows[i] == header for k in spans[i]}
+    chosen = [k for k in counts if k in held or (rows[k] and 2 * counts[k] > len(header))]
+    for k in (k for k in chosen if k in held and not len(rows[k]) <= len(header) <= counts[k]):
+        raise InputError(f"{grid.name}, row {k + 1}: {len(header)} cells are expected, not {counts[k]}")
     columns = list(itertools.zip_longest(header, *(rows[k] for k in chosen)))[: len(header)]
     cells = [pa.array([cell or None for cell in column[1:]], pa.string()) for column in columns]
     return Sheet(grid.name, [header], cells, np.add(chosen, 1), separator=grid.separator)

@@ -99,8 +99,7 @@ def _close_among(bars: Floats) -> int | None:
         return 3 if np.ptp(lowest) > 0 else None
     on_top, at_bottom = (bars == highest).mean(axis=0), (bars == lowest).mean(axis=0)
     high, low = on_top.argmax(), at_bottom.argmax()
-    is_twice = len(bars) > 4 and np.unique(bars, axis=1).shape[1] < 4
-    if high == low or min(on_top[high], at_bottom[low]) < 0.97 or is_twice:  # Bars have the odd faulty row.
+    if high == low or min(on_top[high], at_bottom[low]) < 0.97:  # Bars have the odd faulty row.
         return None
     ends = bars[:, (inner := np.delete(range(4), [high, low]))]
     # Four assets can also keep their order for a while, but none of them opens where another closed.
@@ -108,8 +107,9 @@ def _close_among(bars: Floats) -> int | None:
     # The more rows keep their order, and open or close right on an extreme, the less is chance.
     rows, touches = len(bars), (((ends == highest) | (ends == lowest)) & (highest > lowest)).sum()
     widest = 0.9 if rows >= 20 else 0.7 if touches else 0.25 if rows > 3 else 0.02
-    fits = np.diff(ends).any() and gaps.min() < move * (1.5 if touches >= max(3, rows / 8) else widest)
-    return int(inner[gaps.argmin()]) if fits else None
+    fits = gaps.min() < move * (1.5 if touches >= max(3, rows / 8) else widest)
+    is_twice = not np.diff(ends).any() or (fits and rows > 4 and np.unique(bars, axis=1).shape[1] < 4)
+    return int(inner[gaps.argmin()]) if fits and not is_twice else None
 
 
 def shows_bars(sheet: Sheet, numeric: list[int]) -> bool:

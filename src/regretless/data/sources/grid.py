@@ -82,7 +82,8 @@ def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
 def _sample(data: bytes) -> list[str]:
     """Return the early lines that are most like data, best first. Titles would blur the dialect."""
     lines = [line[0].decode(errors="ignore") for line in itertools.islice(LINE.finditer(data), 300)][-12:]
-    excess = {line: sum(c.isdigit() - c.isalpha() for c in line[:200]) for line in lines or [""]}
+    lines = [line for line in lines if not line.startswith("# ")] or [""]
+    excess = {line: sum(c.isdigit() - c.isalpha() for c in line[:200]) for line in lines}
     best, *others = sorted(excess, key=excess.__getitem__, reverse=True)
     return [best, *(line for line in others if excess[line] > 0)]
 
