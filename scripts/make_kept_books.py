@@ -1,47 +1,127 @@
-"""Make the books of the present format that every later release must open: tests/live/books.
+"""Make the books that every later release must open: tests/live/books/format-N.tar.xz.
 
-Run it once for each new format version. Books of a format that has been released are never made again.
+Run it once for each new format. The books of a format that has been released are never made again.
+Each book is kept with what the release that made it reports of it, and with the orders of its next step.
 """
 
+import contextlib
+import io
+import json
+import sqlite3
+import tarfile
+import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 import regretless as rl
-from regretless.live.storage.file import FORMAT
 
-FOLDER, SAVED, STEPPED = Path(__file__).parents[1] / "tests/live/books", 40, 45
+FOLDER, SAVED, STEPPED = Path(__file__).parents[1] / "tests/live/books", 24, 30
+PRICES = rl.read_prices(FOLDER / "prices.csv", kind="prices")[: STEPPED + 1]
+MINE = 3000 * np.sign(PRICES.diff(3))[3::4]
 LIMITS = {"max_vol": 50, "max_trade": 2000, "warmup": 10, "fee": 0.0005}
 
-FOLDER.mkdir(exist_ok=True)
-if not (FOLDER / "prices.csv").exists():
-    sample = rl.sample_prices()[["USD", "GBP", "CHF"]][:60].round(6)
-    sample.iloc[[7, 42, 50], 1] = np.nan
-    sample.to_csv(FOLDER / "prices.csv")
-prices = rl.read_prices(FOLDER / "prices.csv", kind="prices")
-strategies = {"trend": "momentum:window=5", "mine": 3000 * np.sign(prices.diff(3))[3::4], "crp": "crp"}
+PORTFOLIOS = (
+    "anticor:window=3 anticor-mix:window=4 bah best-so-far bnn:window=2,neighbours=3 corn:window=2 crp cwmr eg ftl "
+    "kelly:warmup=5 mix olmar olmar2 ons pamr rmr rprt soft-bayes tco up up:grid=5 wmamr"
+).split()
+FOLLOWERS = [
+    *(f"blend:rule={rule}" for rule in ("adahedge", "boa", "ewa:eta=0.01", "fixed-share", "mlpoly")),
+    *(f"pewr:selector={each},eta=0.01" for each in ("dartboard", "fll", "fll-star", "hedge", "random-walk")),
+    "pewr",
+    "cfll:eta=0.01",
+    "shrunk-blend:lipschitz=0.1,horizon=100,diameter=50000,radius=25000",
+]
 
 
-def following(**options):
-    return lambda rows, **save: (
-        rl.follow(rows, strategies, capital=5000, **LIMITS, **options, **save).positions
-    )
+def follow(rows=PRICES, more=(), **options):
+    strategies = {"trend": "momentum:window=5", "mine": MINE, **{each: each for each in more}}
+    return lambda path: rl.follow(rows[:SAVED], strategies, kind="prices", save=path, **LIMITS | options)
 
 
-def allocating(algo, **options):
-    return lambda rows, **save: rl.allocate(rows, algo, **options, **save).weights
+def allocate(algo, rows=PRICES, **options):
+    return lambda path: rl.allocate(rows[:SAVED], algo, save=path, **{"kind": "prices"} | options)
 
 
-RUNS = {
-    "follow-blend": following(delay=2, lot=10),
-    "follow-pewr": following(follower="pewr", seed=1),
-    "allocate-up": allocating("up:grid=5", fee=0.001, cash=True),
-    "allocate-mix": allocating("mix:of=olmar+ons+corn:window=2"),
+def plainly(book, rows=PRICES):
+    book.step(rows[:-1])
+    return rows
+
+
+def rewritten(book):
+    book.step(PRICES[:26] * [0.99, 1, 1])
+    book.step(PRICES[:STEPPED] * [0.99, 0.5, 1], split={"GBP": 2})
+    return PRICES * [0.99, 0.5, 1]
+
+
+def held(book):
+    book.step(PRICES[:26], holdings={"USD": 700, "CHF": 200})
+    return plainly(book)
+
+
+def with_other_assets(book):
+    wider = PRICES.assign(NEW=PRICES["USD"][::-1].to_numpy())
+    book.add(asset="NEW")
+    book.step(wider[:28])
+    book.retire(asset="GBP")
+    return plainly(book, wider)
+
+
+def with_other_strategies(book):
+    book.add(strategy={"late": -MINE, "hold": "hold"})
+    book.step(PRICES[:27])
+    book.retire(strategy="trend")
+    return plainly(book)
+
+
+UNDATED, ZONED = PRICES.reset_index(drop=True), PRICES.shift(freq="16h").tz_localize("America/New_York")
+RETURNS = PRICES.ffill().pct_change()[1:]
+BUILT_IN = "flat", "hold", "mean-reversion", "pair-spread:a=USD,b=GBP", "crp", "up:grid=3"
+TERMS = {"max_trade_value": 1500, "max_asset_trade": {"USD": 900}, "max_position": {"GBP": 4000}}
+TERMS |= {
+    "max_gross": 9000,
+    "impact": 1e-8,
+    "borrow": 0.02,
+    "multiplier": {"CHF": 2},
+    "holdings": {"USD": 100},
+}
+EVENTS = rewritten, held, with_other_assets
+BOOKS = {
+    **{f"allocate {algo}": (allocate(algo), plainly) for algo in PORTFOLIOS},
+    **{f"follow {each}": (follow(follower=each, seed=1), plainly) for each in FOLLOWERS},
+    **{f"allocate {act.__name__}": (allocate("olmar", fee=0.001, cash=True), act) for act in EVENTS},
+    **{f"follow {act.__name__}": (follow(), act) for act in (*EVENTS, with_other_strategies)},
+    **{f"follow delayed {act.__name__}": (follow(delay=2, lot=10), act) for act in EVENTS},
+    "follow strategies": (follow(more=BUILT_IN, capital=5000), plainly),
+    "follow terms": (follow(**TERMS), plainly),
+    "follow fixed": (follow(follower="pewr", covariance=2e-5 * np.eye(3), long_only=True), plainly),
+    "allocate undated": (allocate("eg", UNDATED), lambda book: plainly(book, UNDATED)),
+    "allocate zoned": (allocate("eg", ZONED), lambda book: plainly(book, ZONED)),
+    "allocate returns": (allocate("eg", RETURNS, kind="returns"), lambda book: plainly(book, RETURNS)),
 }
 
-for name, run in RUNS.items():
-    path = FOLDER / f"{name}-{FORMAT}.book"
-    path.unlink(missing_ok=True)
-    run(prices[:SAVED], kind="prices", save=path)
-    rl.Book.open(path).step(prices[:STEPPED])
-    run(prices, kind="prices").to_csv(path.with_suffix(".csv"))
+
+def report(book):
+    status = book.status()
+    tables = {name.split("-")[0]: each.to_numpy().tolist() for name, each in status.history.tables().items()}
+    return {"status": status.summary(), "tables": tables}
+
+
+with tempfile.TemporaryDirectory() as folder:
+    for name, (save, act) in BOOKS.items():
+        path = Path(folder, "".join(c if c.isalnum() else "-" for c in name[:40]) + ".book")
+        save(path)
+        rows = act(rl.Book.open(path))
+        rows.to_csv(path.with_suffix(".csv"), index=isinstance(rows.index, pd.DatetimeIndex))
+        kept, found = path.read_bytes(), report(rl.Book.open(path))
+        found["next"] = rl.Book.open(path).step(path.with_suffix(".csv")).summary()
+        path.write_bytes(kept)
+        path.with_suffix(".json").write_text(json.dumps(found))
+    with contextlib.closing(sqlite3.connect(path)) as database:
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+    with tarfile.open(FOLDER / f"format-{version}.tar.xz", "w:xz") as archive:
+        for file in sorted(Path(folder).iterdir()):
+            entry = tarfile.TarInfo(file.name)
+            entry.size = file.stat().st_size
+            archive.addfile(entry, io.BytesIO(file.read_bytes()))
