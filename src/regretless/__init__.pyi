@@ -86,4 +86,6 @@ from .jobs.play.api import play as play
 from .jobs.play.result import PlayResult as PlayResult
 from .jobs.study.api import study as study
 from .jobs.study.result import StudyResult as StudyResult
+from .live.answers import Status as Status
+from .live.answers import Step as Step
 from .output.result import Result as Result

@@ -42,7 +42,7 @@ def test_changing_strategies_keeps_the_account_and_the_learning(prices, path, ad
     before, after = (None, mine) if adds else (mine, None)
     saved = follow(prices[:SAVED], before, save=path, **loose)
     book = rl.Book.open(path)
-    book.add(strategy={"mine": mine}) if adds else book.retire(strategy="mine")
+    book.add(strategy={"mine": mine}, credit=True) if adds else book.retire(strategy="mine")
     assert book.status().positions == dict(saved.positions.iloc[-1])
     book.step(prices)
     live, batch = history(book), follow(prices, after, **loose)
@@ -51,8 +51,7 @@ def test_changing_strategies_keeps_the_account_and_the_learning(prices, path, ad
     assert_same(live.pnl.drop(columns="book"), batch.pnl.drop(columns="book"))
     assert_same(live.positions[SAVED:], batch.positions[SAVED:], 1e-9)
     summary = live.summary()
-    assert summary["selection_regret"] == pytest.approx(batch.summary()["selection_regret"])
-    assert summary["regret"] <= summary["bound"]
+    assert summary["selection_regret"] <= summary["selection_bound"]
     assert live.report().plot("leaders").data
 
 

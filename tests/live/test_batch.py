@@ -137,7 +137,7 @@ def test_late_and_revised_targets_apply_from_the_next_row_and_stale_ones_never(p
     steps = [rl.Book.open(path).step(prices.iloc[SAVED + t], {"mine": each}) for t, each in enumerate(given)]
     assert [step.positions["A"] for step in steps] == [3, 4, 4, 0]
     assert ["late" in str(step.notes) for step in steps] == [True, True, False, False]
-    assert "were not used" in steps[2].notes[0]
+    assert "were not used" in str(steps[2].notes)
 
 
 @pytest.mark.parametrize("kind", ["returns", "relatives", "percent"])
@@ -203,7 +203,7 @@ def test_an_asset_that_a_long_table_leaves_out_has_no_price(prices, path):
     prices.iloc[SAVED:, 2] = np.nan
     long = prices.melt(var_name="symbol", value_name="close", ignore_index=False).dropna().reset_index()
     rl.allocate(prices[:SAVED], "crp", save=path)
-    rl.Book.open(path).step(long[long.date >= prices.index[SAVED]])
+    rl.Book.open(path).step(long[long.date >= prices.index[SAVED]], accept=True)
     assert_same(history(rl.Book.open(path)).weights, rl.allocate(long, "crp").weights)
 
 

@@ -11,8 +11,6 @@ import time
 import pytest
 
 import regretless as rl
-from regretless.live.storage.arrays import Arrays
-from regretless.live.storage.file import transaction
 from tests.live.markets import SAVED, assert_same, follow, history, market, vector
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks the test's own process, to start at once")
@@ -160,21 +158,16 @@ def test_files_that_are_no_book(prices, path, refused):
 @pytest.mark.parametrize(
     ("statement", "words"),
     [
-        ("PRAGMA user_version = 2", "format version 2, which is newer"),
-        ("DELETE FROM arrays WHERE name = 'state/desk.risk.moments'", "desk.risk.moments is not stored"),
-        ("UPDATE arrays SET shape = '[2, 3]' WHERE name = 'state/desk.risk.moments'", "damaged"),
+        ("PRAGMA user_version = 3", "format version 3, which is newer"),
+        ("DELETE FROM arrays WHERE name = 'journal/prices'", "damaged .*journal/prices is missing"),
+        ("DELETE FROM accounts", "damaged"),
+        ("UPDATE arrays SET shape = '[2, 3]' WHERE name = 'cache/desk.accounts.held'", "damaged"),
         ("DROP TABLE events", "damaged"),
     ],
 )
 def test_a_book_that_this_release_cannot_run(prices, book, refused, statement, words):
     execute(book.path, statement)
     refused(words, use, book.path, prices)
-
-
-def test_a_state_of_another_shape_is_refused_by_name(prices, book, refused):
-    with transaction(book.path, writes=True) as database:
-        Arrays(database).append("state/desk.risk.moments", prices.to_numpy()[:1])
-    refused(r"does not fit .* desk.risk.moments is float64\[4, 3\]", use, book.path, prices)
 
 
 def test_a_deleted_books_journal_does_not_spoil_a_new_one(prices, book, tmp_path):

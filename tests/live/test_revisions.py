@@ -82,8 +82,10 @@ def test_a_split_with_a_dividend(prices, path):
     assert_same(history(rl.Book.open(path)).weights, rl.allocate(prices, "olmar").weights, 1e-9)
 
 
-def test_a_new_move_that_looks_like_a_split_is_pointed_out(prices, book):
-    step = book.step(scaled(prices, 0.5, slice(SAVED, None))[: SAVED + 1])
+def test_a_new_move_that_looks_like_a_split_stops_the_step(prices, book, refused):
+    halved = scaled(prices, 0.5, slice(SAVED, None))[: SAVED + 1]
+    refused("2-for-1 split.* --split A=2.* --accept", book.step, halved)
+    step = book.step(halved, accept=True)
     assert step.rows == 1
     assert "2-for-1" in step.notes[0]
 

@@ -2,18 +2,13 @@
 
 import contextlib
 import json
-import shutil
 import sqlite3
 from dataclasses import dataclass
-from pathlib import Path
 
-import pandas as pd
 import pytest
 
 import regretless as rl
-from tests.live.markets import LIMITS, SAVED, assert_same, follow, history, market
-
-KEPT = Path(__file__).parent / "books"
+from tests.live.markets import LIMITS, SAVED, follow, market
 
 
 def query(path, statement):
@@ -90,19 +85,6 @@ def test_a_step_writes_little_of_an_old_book(path, run):
         before = set(query(path, pieces))
         book.step(prices.iloc[t])
         assert sum(size for *_, size in set(query(path, pieces)) - before) < 80_000 < path.stat().st_size / 50
-
-
-@pytest.mark.parametrize("name", sorted(file.stem for file in KEPT.glob("*.book")))
-def test_a_kept_book_opens_and_goes_on_as_it_did(path, name):
-    shutil.copy(KEPT / f"{name}.book", path)
-    book = rl.Book.open(path)
-    assert book.step(KEPT / "prices.csv").rows > 0
-    live, expected = history(book), pd.read_csv(KEPT / f"{name}.csv", index_col=0)
-    assert_same(live.positions if name.startswith("follow") else live.weights, expected, 1e-7)
-
-
-def test_books_of_both_commands_are_kept():
-    assert {file.name.split("-")[0] for file in KEPT.glob("*.book")} == {"follow", "allocate"}
 
 
 def test_labels_that_are_numbers_or_odd_text(path):

@@ -62,7 +62,8 @@ def check_live_follow(prices: pd.DataFrame, strategies: dict[str, Any], **option
 def _carry_on(path: Path, prices: pd.DataFrame, saved: int, tables: dict[str, pd.DataFrame]) -> Any:
     cuts = {min(cut, len(prices)) for cut in itertools.accumulate(PIECES, initial=saved)}
     for start, stop in itertools.pairwise(sorted(cuts | {len(prices)})):
-        Book.open(path).step(prices[start:stop], {name: table[start:stop] for name, table in tables.items()})
+        targets = {name: table[start:stop] for name, table in tables.items()} or None
+        Book.open(path).step(prices[start:stop], targets, accept=True)
     return Book.open(path).status().history
 
 

@@ -1,21 +1,26 @@
-"""`regretless step`, `status`, `add` and `retire`."""
+"""`regretless step`, `status`, `undo`, `set`, `add` and `retire`."""
 
+import os
+import stat
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from regretless.cli import options, terminal
+from regretless.cli import terminal
+from regretless.cli.declared import given, takes
+from regretless.core.errors import InputError
+from regretless.jobs.book_options import AddOptions, SetOptions, StepOptions
 
 BookFile = Annotated[Path, Argument(help="A book that --save made.")]
-Term = Annotated[
-    float | None, Option(help="As in follow.", rich_help_panel="The new asset's terms, if the others' differ")
-]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 
 
+@takes(StepOptions, repeats=["volume", "fill_prices"], omits=["delist_after", "long_only", "lot", "groups"])
 def step(
     book: BookFile,
-    prices: options.PriceFiles,
+    prices: Annotated[list[Path], Argument(help="A table of prices, or one file of bars per asset.")],
     strategies: Annotated[
         list[str] | None, Option("--strategy", help="A strategy's file, with its new targets. Repeat it.")
     ] = None,
@@ -23,35 +28,64 @@ def step(
         str | None,
         Option(help="What the account holds, as a file or A=1,B=2: shares for follow, values for allocate."),
     ] = None,
+    fills: Annotated[
+        Path | None,
+        Option(help="All that traded since the last orders: time, asset, quantity, price and any fee."),
+    ] = None,
+    accept: Annotated[bool, Option("--accept", help="Go on despite doubts about the input.")] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the step, and leave the book as it was.")
+    ] = False,
+    orders: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="A folder that gets one CSV file for each step, never replaced."),
+    ] = None,
     split: Annotated[str | None, Option(help="New shares for each old one, as A=2 or A=2,B=0.1.")] = None,
     overlap: Annotated[int | None, Option(help="Check only this many seen rows. Default: all given.")] = None,
-    kind: options.Kind = None,
-    assets: options.Assets = None,
-    column: options.Column = None,
-    date_format: options.DateFormat = None,
-    zero: options.Zero = None,
-    json: options.Json = False,
+    json: Json = False,
+    **options: Any,
 ) -> None:
     """Take in the rows that a book has not seen, and print its orders.
 
-    The reading options default to those that the book was saved with.
+    The reading options default to those that the book was saved with. A limit or cost is given here only as new
+    rows of a table that the book was saved with; `regretless set` changes any other.
 
     Examples:
 
-    regretless step desk.book prices.csv --strategy carry.csv
+    regretless step desk.book prices.csv --strategy carry.csv --orders baskets
 
     regretless step desk.book prices.csv --holdings account.csv --split NVDA=10 --json
     """
-    keywords = {name: value for name, value in locals().items() if name not in ("book", "json")}
-    done = _open(book).step(**keywords)
-    if json:
-        terminal.print_json(done.summary())
-        return
-    _print_orders(f"New rows: {done.rows:,}.", done)
-    terminal.paragraphs(*done.notes)
+
+    def deliver(done: Any) -> None:
+        if sys.stdout is None:
+            raise InputError("there is no standard output to print the orders on. The next step resends them")
+        if json:
+            terminal.print_json(done.summary())
+        else:
+            _print_step(done)
+        _flush()
+
+    _open(book).step(
+        prices,
+        strategies or None,
+        holdings,
+        fills=fills,
+        accept=accept,
+        dry_run=dry_run,
+        orders=orders,
+        split=split,
+        overlap=overlap,
+        deliver=deliver,
+        **given(options),
+    )
 
 
-def status(book: BookFile, out: options.Out = None, json: options.Json = False) -> None:
+def status(
+    book: BookFile,
+    out: Annotated[Path | None, Option(help="A folder for CSV files, summary.json and report.html.")] = None,
+    json: Json = False,
+) -> None:
     """Print a book's position, its last orders and how it has done. The book is not changed.
 
     Examples:
@@ -64,21 +98,43 @@ def status(book: BookFile, out: options.Out = None, json: options.Json = False) 
     if json:
         terminal.print_json(found.summary())
         return
-    _print_orders(f"Rows: {found.rows:,}. The last orders were made at {found.made}.", found)
+    _print_table(f"Rows: {found.rows:,}. The last step was made at {found.made}.", found)
+    told = found.history.summary().get("notes", [])
+    terminal.paragraphs(*(note for note in found.notes if note not in told))
     terminal.print_result(found.history, as_json=False)
 
 
+def undo(book: BookFile, steps: Annotated[int, Option(help="How many changes to take back.")] = 1) -> None:
+    """Return a book to where it stood before its last step, or its last set, add or retire.
+
+    Examples:
+
+    regretless undo desk.book
+
+    regretless undo desk.book --steps 3
+    """
+    terminal.paragraphs(*_open(book).undo(steps))
+
+
+@takes(SetOptions, omits=["volume"])
+def set_terms(book: BookFile, **options: Any) -> None:
+    """Change a book's limits, costs or capital, from the next row on.
+
+    Examples:
+
+    regretless set desk.book --max-vol 500
+
+    regretless set desk.book --deposit -250000
+    """
+    terminal.paragraphs(*_open(book).set(**given(options)))
+
+
+@takes(AddOptions)
 def add(
     book: BookFile,
     asset: Annotated[str | None, Option(help="The name of an asset, whose prices later steps give.")] = None,
-    strategy: Annotated[list[str] | None, Option(help="A file of target positions, or a spec.")] = None,
-    max_asset_trade: Term = None,
-    max_position: Term = None,
-    lot: Term = None,
-    multiplier: Term = None,
-    fee: Term = None,
-    impact: Term = None,
-    borrow: Term = None,
+    strategy: Annotated[list[str] | None, Option(help="A file of targets, or a spec.")] = None,
+    **options: Any,
 ) -> None:
     """Add an asset or a strategy to a book, which keeps what it has learnt.
 
@@ -88,8 +144,7 @@ def add(
 
     regretless add desk.book --strategy momentum:window=120
     """
-    keywords = {name: value for name, value in locals().items() if name != "book" and value != []}
-    terminal.paragraphs(*_open(book).add(**keywords))
+    terminal.paragraphs(*_open(book).add(asset=asset, strategy=strategy or None, **given(options)))
 
 
 def retire(
@@ -114,13 +169,35 @@ def _open(path: Path) -> Any:
     return Book.open(path)
 
 
-def _print_orders(opening: str, done: Any) -> None:
+def _flush() -> None:
+    """Orders count as delivered once they have left this process, and in a file once they are on the disk."""
+    sys.stdout.flush()
+    if sys.stdout is sys.__stdout__ and stat.S_ISREG(os.fstat(1).st_mode):
+        os.fsync(1)
+
+
+def _print_step(done: Any) -> None:
+    for each in done.resent:
+        terminal.paragraphs(
+            f"Resent: the orders {each['id']} were never delivered. Trade them too, unless you already have."
+        )
+        terminal.print_table(
+            ["Asset", "Orders"], ([name, _cell(size)] for name, size in each["orders"].items())
+        )
+        terminal.say()
+    _print_table(f"New rows: {done.rows:,}.", done)
+    terminal.paragraphs(*done.notes)
+
+
+def _print_table(opening: str, done: Any) -> None:
     from regretless.data.arrange import time_text
 
-    columns = done.by_asset()
-    terminal.say(f"{opening} The book is at {time_text(done.time)}.", "")
-    rows = (
-        [asset, *(f"{round(each[asset], 6) + 0:,.12g}" for each in columns.values())] for asset in done.orders
-    )
-    terminal.print_table(["Asset", *map(str.capitalize, columns)], rows)
+    table, named = done.table(), f" The orders' id is {done.id}." * bool(done.id and done.orders)
+    terminal.say(f"{opening} The book is at {time_text(done.time)}.{named}", "")
+    rows = ([time_text(label), *map(_cell, row)] for label, *row in table.itertuples())
+    terminal.print_table([table.index.name or "", *table.columns], rows)
     terminal.say()
+
+
+def _cell(value: Any) -> str:
+    return f"{round(value, 6) + 0:,.12g}" if isinstance(value, float) else str(value)

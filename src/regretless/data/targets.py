@@ -76,7 +76,7 @@ def read_targets(
     given, cash = table.values, [] if table.labels.equals(assets) else cash_among(table.labels, assets)
     if cash and is_whole:
         table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
-    elif units is None and (cash or _look_like_weights(given, capital)):
+    elif units is None and (cash or look_like_weights(given, capital)):
         doubt = "it has a column of cash, so these may not be shares" if cash else "these look like weights"
         raise InputError(f'{table.name}: {doubt}. Pass units="weights", "value" or "shares" (--units)')
     values = in_asset_order(table, assets, 0.0 if is_whole else unnamed)
@@ -91,7 +91,7 @@ def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Ta
     return Table(name, np.where(given.isna(), np.nan, values)[None], pd.RangeIndex(1), given.index, False)
 
 
-def _look_like_weights(values: Floats, capital: bool) -> bool:
+def look_like_weights(values: Floats, capital: bool) -> bool:
     for rows in (values[:: len(values) // 16 + 1], values):  # A sample clears most tables of shares.
         gross, net = np.nansum(np.abs(rows), axis=1), np.nansum(rows, axis=1)
         if gross.max() > 3 or not (capital or (np.abs(net - 1)[gross > 0] < 0.02).all()):

@@ -1,117 +1,246 @@
 """`rl.Book`: a saved run that goes on, one step at a time."""
 
+import contextlib
+import sqlite3
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from regretless.core.errors import InputError, unknown
-from regretless.data import Reading
-from regretless.jobs.follow.naming import name_strategies
-from regretless.live import amending, stepping
+from regretless.core.errors import InputError, unknown, whole
+from regretless.core.options import documents, validate
+from regretless.jobs.allocate.book import AllocateKeeper
+from regretless.jobs.book_options import AddOptions, SetOptions, StepOptions
+from regretless.jobs.follow.book import FollowKeeper
+from regretless.live import delivery
 from regretless.live.answers import Status, Step
-from regretless.live.intake.rows import read_rows
-from regretless.live.storage.file import transaction, verify
-from regretless.live.stored import Stored, opened, read_settings
+from regretless.live.journal import Entry, Journal
+from regretless.live.keeper import REBUILT, Keeper
+from regretless.live.storage.file import FORMAT, transaction, verify, version_of
+from regretless.live.storage.migration import migrate
 
+KEEPERS: dict[str, type[Keeper]] = {each.command: each for each in (FollowKeeper, AllocateKeeper)}
 VERIFIED_BYTES = 2**21  # Opening checks the whole of a book up to this size, which takes milliseconds.
 
 
 class Book:
-    """A file that `save=` made. Each call is one transaction on it, and nothing is held open in between."""
+    """A file that `save=` made. Each call is one transaction on it, and nothing is held open in between.
+
+    Args:
+        path: The file. `Book.open` checks it first.
+
+    Example:
+        >>> import tempfile
+        >>> import regretless as rl
+        >>> prices, folder = rl.sample_prices()[["USD", "GBP"]], tempfile.TemporaryDirectory()
+        >>> _ = rl.allocate(prices[:100], "crp", save=f"{folder.name}/fund.book")
+        >>> book = rl.Book.open(f"{folder.name}/fund.book")
+        >>> book.step(prices[:101], holdings={"USD": 700, "GBP": 300}).orders
+        {'USD': -200.0, 'GBP': 200.0}
+        >>> _ = book.undo()
+        >>> book.status().rows
+        100
+        >>> folder.cleanup()
+    """
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).absolute()
 
     @classmethod
     def open(cls, path: str | Path) -> "Book":
+        """Return the book at `path`, or say why it is none."""
         with transaction(Path(path), writes=False) as database:
             verify(database, VERIFIED_BYTES)
-            read_settings(database)
         return cls(path)
 
+    @documents(StepOptions)
     def step(
         self,
         prices: Any,
         strategies: Any = None,
         holdings: Any = None,
         *,
+        fills: Any = None,
+        accept: bool = False,
+        dry_run: bool = False,
+        orders: str | Path | None = None,
         split: Any = None,
         overlap: int | None = None,
-        **reading: Unpack[Reading],
+        deliver: Callable[[Step], object] | None = None,
+        **options: Unpack[StepOptions],
     ) -> Step:
         """Take in the rows that the book has not seen, and return its position and the orders that reach it.
+
+        A step that doubts its input raises `InputError`, and changes nothing. A limit or cost is given only as
+        new rows of a table that the book was saved with.
 
         Args:
             prices: As for the run that was saved, whose reading options are remembered. Seen rows are checked.
             strategies: New targets, as {"name": table} or a list of files. A strategy left out carries on.
             holdings: What the account holds now: shares for `follow`, and values for `allocate`.
+            fills: All that traded since the last step's orders: time, asset, quantity, price and perhaps fee.
+            accept: Go on despite doubts.
+            dry_run: Return the step, and leave the book as it was.
+            orders: A folder, in which each step's orders are written as a file that is never replaced.
             split: New shares for each old one, by asset, as in {"A": 2}.
             overlap: Check only this many of the book's last rows against `prices`.
+            deliver: A function that sends the step on. If it raises, the next step resends the orders.
+            {options}
         """
-        with opened(self.path, writes=True) as book:
-            tables = _tables(book, strategies)
-            return stepping.step(book, read_rows(book, prices, split, overlap, reading), tables, holdings)
+        given = {
+            "strategies": strategies,
+            "holdings": holdings,
+            "fills": fills,
+            "split": split,
+            "overlap": overlap,
+        }
+        given = {key: value for key, value in given.items() if value is not None} | validate(
+            StepOptions, options
+        )
+        for name, flag in (("accept", accept), ("dry_run", dry_run)):
+            if flag not in (True, False, None):
+                raise InputError(f"{name} must be true or false, not {flag!r}")
+        folder = None if orders is None or dry_run else Path(orders)
+        with self._opened(keep=not dry_run) as keeper:
+            journal, step = (
+                keeper.journal,
+                keeper.step(prices, **given, **({"accept": True} if accept else {})),
+            )
+            step = replace(step, notes=keeper.notes + step.notes, resent=delivery.as_resent(journal.unsent()))
+            if dry_run:
+                step.notes.append(
+                    "This was a dry run: the book is as it was, and these orders are not to be sent."
+                )
+            else:
+                entry = keeper.commit("step", step)
+                step, unsent = replace(step, id=entry.id if entry and step.rows else None), journal.unsent()
+            if folder:
+                delivery.open_folder(folder)
+            elif not (dry_run or deliver):  # Nothing can fail between the commit and the return.
+                journal.mark_delivered(each.number for each in unsent)
+        for each in unsent if folder else ():
+            delivery.write_basket(folder, each)  # type: ignore[arg-type]
+        if deliver:
+            deliver(step)
+        if (folder or deliver) and not dry_run and unsent:
+            with transaction(self.path, writes=True) as database:
+                Journal(database).mark_delivered(each.number for each in unsent)
+        return step
 
     def status(self, out: str | Path | None = None) -> Status:
-        """Return the book's position, last orders and whole history. `out` gets the original command's files."""
-        with transaction(self.path, writes=False) as database:
+        """Return the book's position, last orders and whole history. The book is not changed.
+
+        Args:
+            out: A folder for the files of the command that saved the book.
+        """
+        with transaction(self.path, writes=False) as database, contextlib.ExitStack() as stack:
             verify(database)
-            status = stepping.status(Stored(database))
+            if version_of(database) < FORMAT:  # It is converted in memory.
+                copy = stack.enter_context(contextlib.closing(sqlite3.connect(":memory:")))
+                database.backup(copy)
+                database = copy
+            status = _wake(database).status()
         if out is not None:
             status.history.write(out, [self.path])
         return status
 
-    def add(
-        self, *, asset: str | int | None = None, strategy: Any = None, **terms: float | None
-    ) -> list[str]:
-        """Add an asset, or strategies as `rl.follow` takes them, and return sentences that say what was done.
+    def undo(self, steps: int = 1) -> list[str]:
+        """Take back the last changes to the book, and return sentences that say what was done.
 
-        `terms` are the asset's own `fee`, `lot` and so on, needed where the book's assets differ in them.
+        If orders among them were delivered, the next step needs `holdings` or `fills`, or `accept` to say that they
+        were never traded.
+
+        Args:
+            steps: How many. A `set`, a deposit, an `add` and a `retire` each count as one.
         """
-        given = {name: value for name, value in terms.items() if value is not None}
-        _refuse_both(asset, strategy)
-        if asset is None and given:
-            raise InputError(f"{', '.join(given)} can be given only with an asset")
-        with transaction(self.path, writes=True) as database:
-            book = Stored(database)
-            if asset is not None:
-                events = [amending.add_asset(book, asset, given)]
-            else:
-                sources, tables = name_strategies(strategy, book.settings.assets)
-                events = [
-                    amending.add_strategy(Stored(database), name, source, tables.get(name))
-                    for name, source in sources.items()
-                ]
-            return [event.sentence(book.last_time) for event in events]
+        with self._opened() as keeper:
+            database, undone = keeper.journal.database, keeper.journal.undo(whole("steps", steps, 1))
+            keeper = _keeper(Journal(database))
+            keeper.replay()
+            keeper.commit("undo")
+            return [*map(_undone, undone), *[delivery.AFTER_UNDO] * bool(keeper.journal.in_doubt())]
+
+    @documents(SetOptions)
+    def set(self, **options: Unpack[SetOptions]) -> list[str]:
+        """Change limits or costs from the next row on, and return sentences that say what was done.
+
+        Args:
+            {options}
+        """
+        if not (given := validate(SetOptions, options)):
+            raise InputError("give a limit or a cost to set, or a deposit")
+        return self._amend("set", given)
+
+    def deposit(self, money: float) -> list[str]:
+        """Add to the capital from the next row on.
+
+        Args:
+            money: The sum. A negative one is a withdrawal.
+        """
+        return self.set(deposit=money)
+
+    @documents(AddOptions)
+    def add(
+        self, *, asset: str | int | None = None, strategy: Any = None, **options: Unpack[AddOptions]
+    ) -> list[str]:
+        """Add an asset or strategies, and return sentences that say what was done.
+
+        Args:
+            asset: Its name. It lists at its next price.
+            strategy: Strategies, as `rl.follow` takes them. Each starts level with the book.
+            {options}
+        """
+        return self._amend("add", _either(asset, strategy) | validate(AddOptions, options))
 
     def retire(self, *, asset: str | int | None = None, strategy: str | None = None) -> list[str]:
-        """Retire an asset, which the next steps sell, or a strategy."""
-        _refuse_both(asset, strategy)
-        with opened(self.path, writes=True) as book:
-            event = (
-                amending.retire_asset(book, asset)
-                if strategy is None
-                else amending.retire_strategy(book, strategy)
-            )
-            return [event.sentence(book.last_time)]
+        """Retire an asset or a strategy, and return sentences that say what was done.
+
+        Args:
+            asset: An asset, which the next steps sell.
+            strategy: The name of a strategy.
+        """
+        return self._amend("retire", _either(asset, strategy))
+
+    def _amend(self, command: str, options: dict[str, Any]) -> list[str]:
+        with self._opened() as keeper:
+            sentences = keeper.amend(command, **options)
+            keeper.commit(command)
+            return keeper.notes + sentences
+
+    @contextlib.contextmanager
+    def _opened(self, keep: bool = True) -> Iterator[Keeper]:
+        with transaction(self.path, writes=True) as database:
+            yield _wake(database)
+            if not keep:
+                database.rollback()
 
 
-def _refuse_both(asset: Any, strategy: Any) -> None:
+def _keeper(journal: Journal) -> Keeper:
+    if (command := journal.settings()["command"]) not in KEEPERS:
+        raise unknown("kind of book", command, KEEPERS)
+    return KEEPERS[command](journal)
+
+
+def _wake(database: sqlite3.Connection) -> Keeper:
+    if is_old := version_of(database) < FORMAT:
+        keeper = _keeper(migrate(database))
+        keeper.replay()
+        keeper.commit("migration")
+    keeper = _keeper(Journal(database))
+    keeper.wake()
+    keeper.notes += [REBUILT] * is_old
+    return keeper
+
+
+def _either(asset: Any, strategy: Any) -> dict[str, Any]:
     if (asset is None) == (strategy is None):
         raise InputError("give either an asset or a strategy")
+    return {"strategy": strategy} if asset is None else {"asset": asset}
 
 
-def _tables(book: Stored, strategies: Any) -> dict[str, Any]:
-    """Return the tables of targets by name. The book's own built-in strategies may be named again."""
-    if strategies is None or (isinstance(strategies, list | tuple | dict) and not strategies):
-        return {}
-    known = amending.strategies_of(book)
-    sources, tables = name_strategies(strategies, book.settings.assets)
-    for name, source in sources.items():
-        if name not in known:
-            raise InputError(
-                f"{unknown('strategy', name, known)}. A new one must be added with `regretless add`"
-            )
-        if (source is None) != (known[name] is None):
-            kind = "takes a table of targets" if source else "is built in, so it takes no targets"
-            raise InputError(f"the strategy {name} {kind}")
-    return {name: table for name, table in tables.items() if not getattr(table, "empty", False)}
+def _undone(entry: Entry) -> str:
+    if not entry.rows:
+        return f"The {entry.kind} that was made at {entry.made} was undone."
+    fate = "were delivered" if entry.delivered else "were not known to be delivered, and will not be resent"
+    told = f" Its orders {entry.id} {fate}." * bool(entry.orders)
+    return f"The step to {str(entry.time).removesuffix('T00:00:00')} was undone.{told}"

@@ -5,44 +5,92 @@ from typing import Any
 
 import pandas as pd
 
-from regretless.jobs.allocate.result import Comparison
 from regretless.output.result import Result
 
 
 @dataclass(frozen=True)
 class Step:
-    """A step's outcome. A book of `follow` has `positions`, and one of `allocate` has `weights`."""
+    """What `Book.step` returns.
 
-    rows: int  # How many were new.
-    time: Any  # Of the book's last row.
+    Attributes:
+        rows: How many rows were new.
+        time: That of the book's last row.
+        orders: What to trade, by asset. They are this step's only.
+        notes: What the step could not check, and why anything changed besides the orders.
+        positions: For `follow`, the shares that the book believes are held.
+        weights: For `allocate`, what to hold.
+        pending: With a delay, all that is ordered and not yet filled.
+        adjustments: For `follow`, what changed the positions and pending orders besides `orders`: a report of
+            holdings or fills, a split, a cancellation or a settlement.
+        id: Names the orders, which are to be traded once however often they are seen. It is None if no row
+            was new, and in a dry run.
+        resent: The `id` and `orders` of earlier steps that were never delivered.
+
+    Example:
+        >>> import regretless as rl
+        >>> rl.Step(1, 7, {"A": 5.0}, [], id="000002-1c291ca3")["orders"]
+        {'A': 5.0}
+    """
+
+    rows: int
+    time: Any
     orders: dict[str, float]
     notes: list[str]
     positions: dict[str, float] | None = None
     weights: dict[str, float] | None = None
-    pending: dict[str, float] | None = None  # With a delay: all that is ordered and not yet filled.
+    pending: dict[str, float] | None = None
+    adjustments: dict[str, float] | None = None
+    id: str | None = None
+    resent: list[dict[str, Any]] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
         """Return the dictionary that `--json` prints."""
-        time = self.time.isoformat() if isinstance(self.time, pd.Timestamp) else int(self.time)
-        return {"rows": self.rows, "time": time, **self.by_asset(), "notes": [*self.notes]}
+        opening = {"id": self.id, "rows": self.rows, "time": plain_time(self.time), **self._by_asset()}
+        return opening | {"resent": [*self.resent], "notes": [*self.notes]}
 
-    def by_asset(self) -> dict[str, dict[str, float]]:
-        names = "positions", "weights", "pending", "orders"
-        return {name: dict(values) for name in names if (values := getattr(self, name)) is not None}
+    def table(self) -> pd.DataFrame:
+        """Return the table that the command prints."""
+        columns = {name.capitalize(): values for name, values in self._by_asset().items() if values}
+        return pd.DataFrame(columns, pd.Index([*self.orders], name="Asset")).fillna(0.0)
 
     def __getitem__(self, key: str) -> Any:
         return self.summary()[key]
 
+    def _by_asset(self) -> dict[str, dict[str, float]]:
+        names = "positions", "weights", "pending", "adjustments", "orders"
+        return {name: dict(values) for name in names if (values := getattr(self, name)) is not None}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Status(Step):
-    """A book as it stands. `rows` counts all of them, and `orders` are those of the last step that had new ones."""
+    """What `Book.status` returns: a `Step` for the last one that had new rows, with `rows` counting all of them.
 
-    made: str  # When that step was committed, in UTC.
-    history: Result = field(repr=False)  # The whole run, as the command that saved the book gives it.
+    Attributes:
+        made: When that step was committed, in UTC.
+        history: The whole run, as the command that saved the book gives it.
+        undelivered: The `id` and `orders` of the steps that the next one will resend.
+
+    Example:
+        >>> import tempfile
+        >>> import regretless as rl
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     _ = rl.allocate(rl.sample_prices()[:50], "crp", save=f"{folder}/fund.book")
+        ...     rl.Book.open(f"{folder}/fund.book").status().rows
+        50
+    """
+
+    made: str
+    history: Result = field(repr=False)
+    undelivered: list[dict[str, Any]] = field(default_factory=list)
 
     def summary(self) -> dict[str, Any]:
-        history = self.history
-        run = next(iter(history.algorithms.values())) if isinstance(history, Comparison) else history
-        own = super().summary() | {"made": self.made}
-        return own | {key: value for key, value in run.summary().items() if key == "notes" or key not in own}
+        run = self.history.summary()
+        run = next(iter(run["algorithms"].values())) if "algorithms" in run else run
+        own = super().summary() | {"made": self.made, "undelivered": [*self.undelivered]}
+        own["notes"] = [*dict.fromkeys([*run.get("notes", []), *self.notes])]
+        return own | {key: value for key, value in run.items() if key not in own}
+
+
+def plain_time(time: Any) -> Any:
+    """Return a row's time as JSON holds it."""
+    return time.isoformat() if isinstance(time, pd.Timestamp) else time if time is None else int(time)

@@ -13,11 +13,11 @@ from regretless.core.memory import require_memory
 from regretless.core.options import documents, only, validate
 from regretless.data import Reading, load_prices
 from regretless.data.side import load_side
+from regretless.jobs.allocate.book import plan_save
 from regretless.jobs.allocate.hindsight import Hindsight
 from regretless.jobs.allocate.options import AllocateOptions, AllOptions, Basics, Borrowing
 from regretless.jobs.allocate.result import AllocateResult, Comparison
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings
-from regretless.live.saving import plan_allocate
 
 Progress = Callable[[str, float], None]
 
@@ -108,7 +108,7 @@ def _compare(
         name: AllocateRun.on(table, settings[name], 1 if own is None else int(own.max()) + 1)
         for name, own in sides.items()
     }
-    store = None if save is None else plan_allocate(save, table, reading, first, runs[first])
+    store = None if save is None else plan_save(save, table, reading, first, runs[first])
 
     def finish(name: str) -> AllocateResult:
         run, report = runs[name], (lambda done: progress(name, done / rows)) if progress else None

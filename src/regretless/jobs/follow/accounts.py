@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.market import Market
+from regretless.algorithms.vectors import copy
 from regretless.core.compiled import jitable
-from regretless.core.state import Floats
+from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.jobs.follow.options import COSTS
 
 FEES, IMPACT, BORROW, COMMISSION = map([*COSTS].index, ("fee", "impact", "borrow", "commission"))
@@ -30,6 +31,11 @@ class Accounts(NamedTuple):
     owed: Floats  # The cost of this row's trade, which belongs to the next payoff.
     paid: Floats  # By holder and kind of cost.
     traded: Floats  # The value bought and sold.
+    upset: (
+        Ints  # By holder and asset: how many of the pending orders counted on a leg that was then cancelled.
+    )
+    absent: Flags  # The holders that order nothing: a live book, on rows that it missed.
+    slack: Floats  # What a replay by other code may have added to the book's selection regret.
 
 
 def open_accounts(holders: int, start: Floats, costly: bool, delay: int) -> Accounts:
@@ -47,6 +53,9 @@ def open_accounts(holders: int, start: Floats, costly: bool, delay: int) -> Acco
         owed=np.zeros(holders),
         paid=np.zeros((holders, len(COSTS))),
         traded=np.zeros(holders),
+        upset=np.zeros(held.shape, np.int64),
+        absent=np.zeros(holders, np.bool_),
+        slack=cell(0.0),
     )
 
 
@@ -79,6 +88,8 @@ def settle(accounts: Accounts, asset: int) -> None:
 @jitable
 def order(accounts: Accounts, market: Market, holder: int, slot: int, position: Floats) -> None:
     """Order the trade to a new position. With no delay it fills at once."""
+    if accounts.absent[holder]:
+        copy(accounts.planned[holder], position)
     for j in range(len(position)):
         accounts.moves[holder, j] = position[j] - accounts.planned[holder, j]
         accounts.planned[holder, j] = position[j]
@@ -97,12 +108,18 @@ def order(accounts: Accounts, market: Market, holder: int, slot: int, position: 
 
 @jitable
 def fill(accounts: Accounts, market: Market, holder: int, slot: int, low: Floats, high: Floats) -> None:
-    """Fill the orders that are due. A leg with no price is cancelled, and later ones stop at the caps."""
+    """Fill the orders that are due. A leg with no price is cancelled, and those that counted on it stop at the caps.
+
+    Any other fills whole, as a sent order does, even if a cap has moved since.
+    """
     due, held = accounts.pending[slot, holder], accounts.held[holder]
     for j in range(len(due)):
-        after = held[j]
-        if market.tradable[j]:
-            after = min(max(held[j] + due[j], min(low[j], held[j])), max(high[j], held[j]))
+        after = held[j] + due[j]
+        if accounts.upset[holder, j]:
+            accounts.upset[holder, j] -= 1
+            after = min(max(after, min(low[j], held[j])), max(high[j], held[j]))
+        if not market.tradable[j] and due[j]:
+            after, accounts.upset[holder, j] = held[j], accounts.delay - 1
         accounts.planned[holder, j] += after - (held[j] + due[j])
         due[j], held[j] = after - held[j], after
         accounts.traded[holder] += abs(due[j]) * market.price[j]

@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
-from regretless.jobs.follow.desk import Desk, Layout, open_desk, state_terms
+from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
+from regretless.jobs.follow.desk import Desk, Holder, Layout, open_desk, state_terms
+from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Strategies
 
@@ -21,6 +24,10 @@ class Adjustments:
     strategies: Strategies
 
     @property
+    def rows(self) -> int:
+        raise NotImplementedError
+
+    @property
     def held(self) -> Floats:
         return self.desk.accounts.held[self.desk.strategies].copy()
 
@@ -28,6 +35,15 @@ class Adjustments:
     def pending(self) -> Floats:
         """All that is ordered and not yet filled."""
         return self.desk.accounts.planned[self.desk.strategies] - self.held
+
+    @property
+    def planned(self) -> Floats:
+        return self.desk.accounts.planned[self.desk.strategies].copy()
+
+    @property
+    def queue(self) -> Floats:
+        """The pending orders, a row for each row until they are due."""
+        return np.roll(self.desk.accounts.pending[:, self.desk.strategies], -self.rows, axis=0)
 
     @property
     def last_orders(self) -> Floats:
@@ -64,20 +80,78 @@ class Adjustments:
             accounts.planned[book], accounts.held[book] = shares + self.pending, shares
             self.desk.limits.steady[0] = False
 
+    def expect(self, orders: Floats) -> None:
+        """Take on the orders that are really pending, a row for each row until they are due.
+
+        Any beyond the delay count in the next decision, and must be given again once it is made.
+        """
+        accounts, book, delay = self.desk.accounts, self.desk.strategies, self.desk.accounts.delay
+        slots = (self.rows + np.arange(delay)) % max(delay, 1)
+        accounts.pending[:, book], accounts.upset[book] = 0.0, 0
+        accounts.pending[slots[: len(orders)], book] = orders[:delay]
+        accounts.planned[book] = accounts.held[book] + orders.sum(axis=0)
+
+    def stand_aside(self, absent: bool) -> None:
+        """Have the book order nothing, or order again."""
+        self.desk.accounts.absent[self.desk.strategies] = absent
+
+    def costs_of(self, shares: Floats, prices: Floats | None = None) -> dict[str, float]:
+        """Return what the book's rates charge for a trade, and the value traded: by default at the last prices."""
+        rates = self.desk.accounts.rates
+        value = np.abs(
+            shares * (self.desk.market.price if prices is None else self._in_money(prices[None])[0])
+        )
+        return {
+            "fee": float(rates[FEES] @ value),
+            "impact": float(rates[IMPACT] @ value**2),
+            "commission": float(rates[COMMISSION] @ np.abs(shares)),
+            "traded": float(value.sum()),
+        }
+
+    def book_fill(
+        self, asset: int, shares: float, price: float, fee: float | None, next_price: float
+    ) -> None:
+        """Book a real trade. Its price has any impact in it, and with no `fee` it pays the book's rates."""
+        market, one = self.desk.market, np.arange(len(self.settings.assets)) == asset
+        costs = self.costs_of(shares * one, price * one) | {"impact": 0.0}
+        multiplier = self.settings.array("multiplier", 1.0)[asset]
+        mark = (
+            market.price[asset] if market.listed[asset] else next_price * multiplier
+        )  # Of the next row's gain.
+        self.hold(self.held + shares * one)
+        self.charge(
+            costs if fee is None else costs | {"fee": fee, "commission": 0.0},
+            loss=float(np.nan_to_num(shares * (price * multiplier - mark))),
+        )
+
+    def charge(self, costs: Mapping[str, float], loss: float = 0.0) -> None:
+        """Charge the book, as for a trade on the last row. Negative costs are refunds."""
+        accounts, book = self.desk.accounts, self.desk.strategies
+        paid = np.array([costs.get(name, 0.0) for name in COSTS])
+        accounts.paid[book] += paid
+        accounts.traded[book] += costs.get("traded", 0.0)
+        accounts.pnl[book] -= paid.sum() + loss
+        accounts.owed[book] += paid.sum() + loss
+
+    def stand_in(self, slots: Mapping[str, int]) -> None:
+        """Have these strategies take given positions in shares, as they are, and the others be themselves."""
+        desk, mandate = self.desk, self.desk.mandate
+        for slot in {*self.strategies.stand_ins.values()} - {*slots.values()}:
+            desk.targets[slot] = 0.0
+        for slot in {*self.strategies.stand_ins.values(), *slots.values()}:
+            holder = Holder(Style.TARGET) if slot in slots.values() else self.layout.strategies[slot]
+            desk.styles[slot] = holder.style
+            if mandate:
+                mandate.units[slot] = holder.units
+                mandate.most_scale[slot] = holder.most_scale if "target_vol" in self.settings else 0.0
+        self.strategies.stand_ins = dict(slots)
+
     def retire(self, asset: int) -> None:
         """Sell an asset within the limits, and never hold it again."""
         self.amend({"retired": [*self.settings.retired, asset]})
 
     def deposit(self, money: float) -> None:
         """Add to the capital, or take from it."""
-        if "capital" not in self.settings:
-            raise InputError("the book has no capital to add to")
-        equity = self.settings["capital"] + float(self.desk.accounts.pnl[self.desk.strategies])
-        if (
-            money < 0
-            and min(equity, equity if self.settings.get("compound") else self.settings["capital"]) <= -money
-        ):
-            raise InputError(f"cannot withdraw {-money:,.2f}: it would leave the book no capital")
         self.amend({"capital": self.settings["capital"] + money})
 
     def amend(self, changes: Mapping[str, Any]) -> None:
@@ -96,6 +170,9 @@ class Adjustments:
         self._changed()
 
     def _changed(self) -> None:
+        raise NotImplementedError
+
+    def _in_money(self, prices: Floats) -> Floats:
         raise NotImplementedError
 
     def _prices(self) -> list[Floats]:

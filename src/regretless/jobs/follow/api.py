@@ -12,6 +12,7 @@ from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
 from regretless.core.options import documents, only, validate
 from regretless.data import Prices, Reading, load_prices
+from regretless.jobs.follow.book import plan_save
 from regretless.jobs.follow.config import with_config
 from regretless.jobs.follow.inputs import read_settings, read_targets
 from regretless.jobs.follow.kernel import Record
@@ -21,7 +22,6 @@ from regretless.jobs.follow.result import FollowResult
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.summary import diameter
-from regretless.live.saving import plan_follow
 
 
 @documents(FollowOptions)
@@ -78,7 +78,7 @@ def follow(
         return (run := start(baseline)), finish(run)[0]
 
     run = start()
-    store = plan_follow(given["save"], table, reading, run, tables) if "save" in given else None
+    store = plan_save(given, table, run, tables) if "save" in given else None
     record, trail = finish(run)
     result = FollowResult(run, record, trail, inputs, rerun)
     if "out" in given:

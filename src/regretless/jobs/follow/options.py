@@ -53,13 +53,16 @@ class RiskOptions(TypedDict, total=False):
     ]
 
 
-class FillOptions(TypedDict, total=False):
+class CostOptions(TypedDict, total=False):
     fee: Annotated[ByAsset | None, Cost("One-way, a fraction of the value traded: 0.001 is 10 bp." + EACH)]
     impact: Annotated[ByAsset | None, Cost("A trade costs this times the square of its value." + EACH)]
     borrow: Annotated[ByAsset | None, Cost("The yearly cost of a short, as a fraction of its value." + EACH)]
     commission: Annotated[
         ByAsset | None, Cost("Money for each share or contract traded." + EACH, needs_value=False)
     ]
+
+
+class FillOptions(CostOptions, total=False):
     multiplier: Annotated[ByAsset | None, Input("Money per point of price, for futures." + EACH, FILLS)]
     delay: Annotated[Count | None, Option("Rows from a decision to its trade.", FILLS)]
     fill_prices: Annotated[Table | None, Input("A table of the prices at which delayed orders fill.", FILLS)]

@@ -61,6 +61,7 @@ class Strategies:
                 self.given[name] = slot
         self.signals = start_signals(signals, self._assets, settings.points) if signals else None
         self.seers = tuple(seers)
+        self.stand_ins: dict[str, int] = {}  # Those that take given targets for now, whatever their source.
         self.start_portfolios(future)
 
     def start_portfolios(self, future: Prices | None) -> None:
@@ -93,6 +94,8 @@ class Strategies:
             foresee(seer, prices, targets)
         for slot, run in self.portfolios.items():
             targets[:, slot] = _where_priced(run.feed(prices[:rows], clock).weights, prices[:rows])
+        for name, slot in self.stand_ins.items():
+            place_rows(given[name], start, targets[:, slot])
 
     def bind(self, targets: Floats, prices: Floats, clock: Ints) -> Callable[[], None]:
         """Return a quick `fill` of a block of one row, for all but the user's own strategies."""

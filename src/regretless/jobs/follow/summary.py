@@ -22,7 +22,7 @@ def summarise(run: FollowRun) -> dict[str, Any]:
     # The last row's costs are paid, but no round has told the follower of them.
     owed, counts = accounts.owed[:holder], run.counters(holder)
     pursuit_cost = float(desk.pursuit_costs[holder] + accounts.owed[holder] - selected(follower, owed))
-    unlearnt = float(np.ptp(owed)) + rounding(accounts.pnl[: len(desk.styles)])
+    unlearnt = float(np.ptp(owed) + accounts.slack[0]) + rounding(accounts.pnl[: len(desk.styles)])
     hindsight = Hindsight(pursuit_cost, unlearnt, lambda switches: _chase_cost(run, switches))
     ruined_at = int(desk.mandate.ruined_at[holder]) if desk.mandate else -1
 

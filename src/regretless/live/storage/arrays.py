@@ -14,15 +14,16 @@ from regretless.live.storage.file import Damaged, check_sum, sealed, unsealed
 
 Array = NDArray[Any]
 PIECE = 2**16  # In bytes.
+CACHE = "cache/"  # What can be worked out again. No step keeps its old contents.
 
 
 class Arrays:
-    def __init__(self, database: sqlite3.Connection) -> None:
-        self.database = database
-        self.forms: dict[str, tuple[np.dtype[Any], tuple[int, ...]]] = {}
-        for row in database.execute("SELECT name, dtype, shape, crc FROM arrays"):
-            name, dtype, shape = unsealed(row[0], row)
-            self.forms[name] = np.dtype(dtype), tuple(json.loads(shape))
+    def __init__(self, database: sqlite3.Connection, step: int) -> None:
+        """What is changed is kept under the number `step`, for `undo`."""
+        self.database, self.step, self.changed = database, step, False
+        self._replaced: set[str] = set()
+        found = database.execute("SELECT name, dtype, shape, crc FROM arrays")
+        self.forms = {row[0]: self._parsed(row) for row in found}
 
     def under(self, folder: str) -> dict[str, Array]:
         """Return the arrays whose names begin with `folder`, by the rest of their names."""
@@ -52,22 +53,76 @@ class Arrays:
         self._declare(name, dtype, (length + len(rows), *row))
         self._write(name, ((offset + at, content[at : at + PIECE]) for at in range(0, len(content), PIECE)))
 
-    def update(self, folder: str, arrays: Mapping[str, Array], before: Mapping[str, Array]) -> None:
-        """Write the pieces in which `arrays` differ from `before`, which is what the folder holds."""
+    def replace(self, name: str, array: Array) -> None:
+        """Make an array of the record equal this one."""
+        if self.forms.get(name) != (array.dtype, array.shape) or _differs(
+            _bytes(array), _bytes(self.read(name))
+        ):
+            self.drop(name)
+            self.append(name, array)
+
+    def drop(self, name: str) -> None:
+        if name not in self.forms:
+            return
+        self._keep_form(name)
+        if not name.startswith(CACHE) and name not in self._replaced:
+            self._replaced.add(name)
+            self.database.execute(
+                "INSERT INTO old_pieces SELECT ?, * FROM pieces WHERE name = ?", (self.step, name)
+            )
+        self._erase(name)
+
+    def refresh(self, arrays: Mapping[str, Array], before: Mapping[str, Array]) -> None:
+        """Write the pieces in which `arrays` differ from `before`, which is what the cache holds that is of use."""
+        for name in [name for name in self.forms if name.startswith(CACHE)]:
+            key = name.removeprefix(CACHE)
+            if key not in arrays or key not in before or arrays[key].nbytes < before[key].nbytes:
+                self.drop(name)
         for key, array in arrays.items():
-            name, new = folder + key, _bytes(array)
-            old = _bytes(before[key]) if key in before else new[:0]
-            if len(new) < len(old):
-                self.database.execute("DELETE FROM pieces WHERE name = ?", (name,))
-                old = old[:0]
+            name, new = CACHE + key, _bytes(array)
+            old = _bytes(before[key]) if name in self.forms else new[:0]
             self._declare(name, array.dtype, array.shape)
             pairs = ((at, new[at : at + PIECE], old[at : at + PIECE]) for at in range(0, len(new), PIECE))
             self._write(name, ((at, now) for at, now, then in pairs if _differs(now, then)))
 
-    def clear(self) -> None:
-        self.database.execute("DELETE FROM pieces")
-        self.database.execute("DELETE FROM arrays")
-        self.forms.clear()
+    def undo(self, step: int) -> None:
+        """Put back what the latest step that stands had changed."""
+        run = self.database.execute
+        run("DELETE FROM pieces WHERE name IN (SELECT name FROM old_pieces WHERE step = ?)", (step,))
+        run("INSERT INTO pieces SELECT name, start, crc, data FROM old_pieces WHERE step = ?", (step,))
+        for row in run("SELECT name, dtype, shape, crc FROM old_arrays WHERE step = ?", (step,)).fetchall():
+            if row[1] is None:
+                self._erase(row[0])
+                continue
+            name, (dtype, shape) = row[0], self._parsed(row)
+            run("REPLACE INTO arrays VALUES (?, ?, ?, ?)", row)
+            run("DELETE FROM pieces WHERE name = ? AND start >= ?", (name, dtype.itemsize * math.prod(shape)))
+            self.forms[name] = dtype, shape
+        self.forget(step, step)
+
+    def forget(self, first: int, last: int) -> None:
+        """Drop what would undo the steps with these numbers and those between."""
+        for table in ("old_arrays", "old_pieces"):
+            self.database.execute(f"DELETE FROM {table} WHERE step BETWEEN ? AND ?", (first, last))
+
+    @staticmethod
+    def _parsed(row: tuple[Any, ...]) -> tuple[np.dtype[Any], tuple[int, ...]]:
+        _, dtype, shape = unsealed(row[0], row)
+        return np.dtype(dtype), tuple(json.loads(shape))
+
+    def _erase(self, name: str) -> None:
+        self.database.execute("DELETE FROM pieces WHERE name = ?", (name,))
+        self.database.execute("DELETE FROM arrays WHERE name = ?", (name,))
+        self.forms.pop(name, None)
+
+    def _keep_form(self, name: str) -> None:
+        if not name.startswith(CACHE):
+            self.changed = True
+            self.database.execute(
+                "INSERT OR IGNORE INTO old_arrays SELECT ?1, ?2, dtype, shape, crc "
+                "FROM (SELECT 1) LEFT JOIN arrays ON name = ?2",
+                (self.step, name),
+            )
 
     def _form(self, name: str) -> tuple[np.dtype[Any], tuple[int, ...]]:
         if name not in self.forms:
@@ -76,6 +131,7 @@ class Arrays:
 
     def _declare(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
         if self.forms.get(name) != (dtype, shape):
+            self._keep_form(name)
             self.forms[name] = dtype, shape
             form = sealed(name, dtype.str, json.dumps(shape))
             self.database.execute("REPLACE INTO arrays VALUES (?, ?, ?, ?)", form)

@@ -3,28 +3,39 @@
 import contextlib
 import math
 import os
+import secrets
 import sqlite3
-import tempfile
 import zlib
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
+from urllib.parse import quote
 
 from regretless.core.errors import InputError
 
 APPLICATION = int.from_bytes(b"RGRT")
-FORMAT = 1
+FORMAT = 2
 WAIT = 60.0  # Seconds that a process waits for another's step.
 
 SCHEMA = f"""
     PRAGMA application_id = {APPLICATION};
     PRAGMA user_version = {FORMAT};
-    CREATE TABLE settings (json TEXT NOT NULL, crc INTEGER NOT NULL);
-    CREATE TABLE steps (id INTEGER PRIMARY KEY, made TEXT, rows INTEGER, orders TEXT, crc INTEGER);
-    CREATE TABLE events (id INTEGER PRIMARY KEY, row INTEGER, kind TEXT, name TEXT, value TEXT, crc INTEGER);
+    CREATE TABLE steps (
+        number INTEGER PRIMARY KEY, made TEXT, kind TEXT, rows INTEGER, time TEXT, orders TEXT, prices TEXT,
+        crc INTEGER, delivered TEXT, lapsed INTEGER, undone TEXT
+    );
+    CREATE INDEX unsent ON steps (number) WHERE coalesce(delivered, lapsed, undone) IS NULL;
+    CREATE TABLE settings (step INTEGER PRIMARY KEY, json TEXT NOT NULL, crc INTEGER);
+    CREATE TABLE accounts (step INTEGER PRIMARY KEY, json TEXT NOT NULL, crc INTEGER);
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, step INTEGER, row INTEGER, kind TEXT, name TEXT, value TEXT, crc INTEGER
+    );
     CREATE INDEX events_by_row ON events (row);
-    CREATE TABLE arrays (name TEXT PRIMARY KEY, dtype TEXT NOT NULL, shape TEXT NOT NULL, crc INTEGER);
-    CREATE TABLE pieces (name TEXT, start INTEGER, crc INTEGER, data BLOB NOT NULL, PRIMARY KEY (name, start));
+    CREATE TABLE IF NOT EXISTS arrays (name TEXT PRIMARY KEY, dtype TEXT, shape TEXT, crc INTEGER);
+    CREATE TABLE IF NOT EXISTS pieces (name TEXT, start INTEGER, crc INTEGER, data BLOB, PRIMARY KEY (name, start));
+    CREATE TABLE old_arrays (step INTEGER, name TEXT, dtype TEXT, shape TEXT, crc INTEGER, PRIMARY KEY (step, name));
+    CREATE TABLE old_pieces (step INTEGER, name TEXT, start INTEGER, crc INTEGER, data BLOB);
+    CREATE INDEX old_pieces_by_step ON old_pieces (step)
 """
 
 
@@ -41,25 +52,51 @@ def refuse_taken(path: Path) -> None:
         raise InputError(f"cannot save {path}: {folder} is not a folder that can be written to")
 
 
+def make_tables(database: sqlite3.Connection) -> None:
+    for statement in SCHEMA.split(";"):  # `executescript` would commit.
+        database.execute(statement)
+
+
+@contextlib.contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """Yield a name beside `path`, to write under. In a temporary folder a file would be its owner's alone."""
+    draft = path.with_name(f".draft-{secrets.token_hex(8)}")
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def publish(draft: Path, path: Path) -> None:
+    """Give a complete file its name, for good, or raise FileExistsError."""
+    try:
+        os.link(draft, path)  # Unlike a rename, this fails if another process got there first.
+    except OSError:  # So it does where the file system has no links.
+        if os.path.lexists(path):
+            raise
+        draft.rename(path)
+    if os.name == "posix":  # A name outlasts a power cut only once its folder is flushed.
+        folder = os.open(path.parent, os.O_RDONLY)
+        with contextlib.suppress(OSError):
+            os.fsync(folder)
+        os.close(folder)
+
+
 @contextlib.contextmanager
 def creation(path: Path) -> Iterator[sqlite3.Connection]:
     """Yield an empty book, which takes its name only once it is complete."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as aside:
-            draft = Path(aside, "book")
-            with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as database:
-                database.executescript("PRAGMA journal_mode = OFF; BEGIN;" + SCHEMA)
+        with draft_of(path) as draft:
+            with _connected(draft, "rwc") as database:
+                database.executescript("PRAGMA journal_mode = OFF; BEGIN")
+                make_tables(database)
                 yield database
                 database.commit()
             refuse_taken(path)
             # SQLite would roll a deleted book's unfinished step back into this one.
             Path(f"{path}-journal").unlink(missing_ok=True)
-            try:
-                os.link(draft, path)  # Unlike a rename, this fails if another process got there first.
-            except OSError:  # So it does where the file system has no links.
-                refuse_taken(path)
-                draft.rename(path)
+            publish(draft, path)
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"cannot save {path}: {getattr(error, 'strerror', error)}") from None
 
@@ -70,11 +107,7 @@ def transaction(path: Path, writes: bool) -> Iterator[sqlite3.Connection]:
     if not os.path.isfile(path):  # noqa: PTH113 (Path's can raise.)
         raise InputError(f"there is no book at {path}: make one with --save")
     try:
-        address = f"{path.absolute().as_uri()}?mode=rw"
-        with contextlib.closing(
-            sqlite3.connect(address, timeout=WAIT, isolation_level=None, uri=True)
-        ) as database:
-            database.execute("PRAGMA synchronous = EXTRA")
+        with _connected(path, "rw") as database:
             _refuse_foreign(database, path)
             database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
             # SQLite itself misses a cut within the last page.
@@ -84,6 +117,25 @@ def transaction(path: Path, writes: bool) -> Iterator[sqlite3.Connection]:
             database.commit()
     except (Damaged, sqlite3.Error, UnicodeDecodeError) as error:
         raise InputError(_explain(path, error)) from None
+
+
+@contextlib.contextmanager
+def _connected(path: Path, mode: str) -> Iterator[sqlite3.Connection]:
+    uri = f"{address(path.absolute())}?mode={mode}"
+    with contextlib.closing(sqlite3.connect(uri, timeout=WAIT, isolation_level=None, uri=True)) as database:
+        database.execute("PRAGMA synchronous = EXTRA")
+        database.execute("PRAGMA fullfsync = ON")  # On macOS a plain sync stops at the drive's cache.
+        yield database
+
+
+def address(path: PurePath) -> str:
+    """Return an absolute path as SQLite's URI. It refuses a host, so a UNC share's goes in the path."""
+    text = quote(os.fsencode(path.as_posix()), safe="/:")
+    return f"file://{text}" if text.startswith("/") else f"file:///{text}"
+
+
+def version_of(database: sqlite3.Connection) -> int:
+    return _pragma(database, "user_version")
 
 
 def verify(database: sqlite3.Connection, most_bytes: float = math.inf) -> None:
@@ -115,7 +167,7 @@ def check_sum(name: str, crc: int, data: object) -> None:
 def _refuse_foreign(database: sqlite3.Connection, path: Path) -> None:
     if _pragma(database, "application_id") != APPLICATION:
         raise InputError(_NO_BOOK.format(path))
-    if (version := _pragma(database, "user_version")) > FORMAT:
+    if (version := version_of(database)) > FORMAT:
         raise InputError(
             f"{path} has format version {version}, which is newer than this release's {FORMAT}: upgrade regretless"
         )

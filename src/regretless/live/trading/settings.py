@@ -1,19 +1,19 @@
 """What a book was told when it was saved, as plain data."""
 
-import dataclasses
-import functools
-import json
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from regretless.core.errors import InputError
+from regretless.core.options import only
 from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Reading
 from regretless.data.days import days_of
+from regretless.data.options import Written
+from regretless.data.shapes.wanted import listed
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class Settings:
         for asset in assets:
             if not isinstance(asset, str | int):
                 raise InputError(f"a book needs text or whole numbers as assets' names, not {asset!r}")
-        remembered = {key: reading.get(key) for key in ("column", "date_format", "zero")}
+        remembered = {key: reading.get(key) for key in ("column", "zero", *Written.__annotations__)}
+        remembered["missing"] = remembered["missing"] and [*map(str, listed(remembered["missing"]))]
         remembered |= {"kind": reading.get("kind") or "prices", "assets": reading.get("assets") is not None}
         return cls(
             command,
@@ -78,17 +79,22 @@ class Settings:
         )
 
     @classmethod
-    def from_json(cls, text: str) -> "Settings":
-        fields = json.loads(text)
-        return cls(**fields | {"calendar": Calendar(**fields["calendar"])})
+    def from_json(cls, fields: dict[str, Any]) -> "Settings":
+        return replace(cls(**fields), calendar=Calendar(**fields["calendar"]))
 
-    def to_json(self) -> str:
-        return json.dumps(dataclasses.asdict(self))
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"calendar": vars(self.calendar)}
 
-    @functools.cached_property
+    @property
+    def points(self) -> bool:
+        return self.reading["kind"] in ("points", "pnl")
+
+    @property
     def blank(self) -> Prices:
         """A table with no rows, which knows the book's labels, kind of time and patience."""
         return self.prices(np.empty((0, len(self.assets))), np.empty(0, np.int64))
 
     def prices(self, values: Floats, ticks: Ints) -> Prices:
-        return Prices(values, self.calendar.index(ticks), pd.Index(self.assets), self.delist_after)
+        written = {key: value for key, value in only(Written, self.reading).items() if value}
+        index, assets = self.calendar.index(ticks), pd.Index(self.assets)
+        return Prices(values, index, assets, self.delist_after, cast(Written, written), points=self.points)

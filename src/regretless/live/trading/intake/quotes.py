@@ -7,25 +7,31 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError
+from regretless.core.state import Flags
 from regretless.data import Reading
 from regretless.data.arrange import Table, positions
 from regretless.data.reading import load_quotes
-from regretless.live.stored import Stored
+from regretless.data.returns import KINDS, LEVELS
+from regretless.live.trading.stored import Stored
 
 
-def read_quotes(book: Stored, source: Any, given: Reading) -> tuple[Table, bool]:
-    """Return the table with the book's columns, and whether it holds relatives."""
-    settings, assets = book.settings, book.settings.blank.assets
-    wanted = ~assets.isin(settings.retired) | book.keeper.winding_down()
+def read_quotes(
+    book: Stored, listed: Flags, winding: Flags, source: Any, given: Reading
+) -> tuple[Table, bool]:
+    """Return the table with the book's columns, and whether it holds each row's move and not its level.
+
+    A retired asset's prices are left out, unless it is `winding` down.
+    """
+    settings, assets = book.settings, book.blank.assets
+    wanted = ~assets.isin(settings.retired) | winding
     reading: Any = settings.reading | {"assets": assets[wanted] if settings.reading["assets"] else None}
     reading["date_format"] = reading["date_format"] or settings.date_order
     reading |= {key: value for key, value in given.items() if value is not None}
     if "delist_after" in reading:
         raise InputError("delist_after is fixed when a book is saved")
-    if reading["kind"] == "prices" != settings.reading["kind"]:
-        raise InputError(
-            f"the book was saved from {settings.reading['kind']}, so it cannot go on with prices"
-        )
+    kind, saved = reading["kind"], settings.reading["kind"]
+    if kind != saved and kind in KINDS and (kind in LEVELS or (kind == "pnl") != settings.points):
+        raise InputError(f"the book was saved from {saved}, so it cannot go on with {kind}")
     table = load_quotes(_as_table(source, assets), **reading)
     if table.labelled:
         columns = _columns(table, assets)
@@ -33,7 +39,7 @@ def read_quotes(book: Stored, source: Any, given: Reading) -> tuple[Table, bool]
         columns = np.flatnonzero(wanted | (len(table.labels) == len(assets))).tolist()
     else:
         raise InputError(f"{table.name} has {len(table.labels)} unnamed columns for {len(assets)} assets")
-    needed = wanted & book.keeper.market.listed[: len(assets)]
+    needed = wanted & listed[: len(assets)]
     for j in () if table.long else np.setdiff1d(np.flatnonzero(needed), columns):
         raise InputError(
             f"{table.name}: there is no column for {assets[j]}. Give an empty one if it has no price, "
@@ -42,7 +48,7 @@ def read_quotes(book: Stored, source: Any, given: Reading) -> tuple[Table, bool]
     values = np.full((len(table.index), len(assets)), np.nan)
     values[:, columns] = table.values
     values[:, ~wanted] = np.nan
-    return replace(table, values=values, labels=assets), reading["kind"] != "prices"
+    return replace(table, values=values, labels=assets), kind not in LEVELS
 
 
 def _as_table(source: Any, assets: pd.Index) -> Any:

@@ -1,22 +1,29 @@
-"""A strategy's targets, which may come in any pieces, early or late, and again."""
+"""A strategy's targets, or the rows of a dated term, which may come in any pieces, early or late, and again."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints, cell
-from regretless.data import Targets, by_asset
-from regretless.data.arrange import check_same_clock
-from regretless.data.cells import words
-from regretless.data.shapes.wanted import Wanted
-from regretless.data.sources.frames import is_array
-from regretless.data.tables import load_table
-from regretless.data.targets import in_asset_order, is_one_target, known_from, place
-from regretless.live.settings import Settings
+from regretless.data import Targets
+from regretless.data.arrange import Table, check_same_clock
+from regretless.data.targets import known_from, place
+from regretless.data.terms import in_force_from
+from regretless.live.trading.settings import Settings
 
 NEVER = np.iinfo(np.int64).min
+
+
+class Piece(NamedTuple):
+    """Some of a strategy's targets or of a dated term, in the book's columns."""
+
+    table: Table
+    lone: bool  # It is one row with no time, which stands for now.
+    by_position: bool = False  # It is an array, whose rows are those of the prices.
+    whole: bool = False  # Each row is a whole portfolio.
+    term: str | None = None
 
 
 class Schedule(NamedTuple):
@@ -27,51 +34,40 @@ class Schedule(NamedTuple):
     values: Floats
 
     @classmethod
-    def opening(cls, source: Any, name: str, settings: Settings, ticks: Ints) -> tuple[Targets, "Schedule"]:
-        """Return a new strategy's targets on a book's rows so far, and its schedule after them."""
+    def opening(cls, piece: Piece, settings: Settings, ticks: Ints) -> "Schedule":
+        """Return the schedule of a table that is new to a book with these rows. All of it waits."""
         assets = len(settings.assets)
         empty = cls(cell(True), cell(NEVER), np.full(assets, np.nan), ticks[:0], np.empty((0, assets)))
-        recent = ticks[:1] if is_one_target(source, settings.blank.assets) else ticks
-        return empty.reading(source, name, settings, recent, ticks, len(ticks)).due(ticks)
+        return empty.reading(piece, settings, ticks[:1] if piece.lone else ticks, ticks, len(ticks))
 
-    def reading(
-        self,
-        source: Any,
-        name: str,
-        settings: Settings,
-        recent: Ints,
-        given: Ints,
-        new: int,
-        date_format: str | None = None,
-    ) -> "Schedule":
-        """Return the schedule with a table's targets, or this very one if they are all too old.
+    def reading(self, piece: Piece, settings: Settings, recent: Ints, given: Ints, new: int) -> "Schedule":
+        """Return the schedule with a piece's targets, or this very one if they are all too old.
 
         `recent` has the book's latest times, which show how often it trades. `given` has those of the prices that
-        came with the table, of which the last `new` are unseen.
+        came with the piece, of which the last `new` are unseen.
         """
-        name, blank = f"strategy {name}", settings.blank
-        if is_one_target(source, blank.assets):  # It is today's, and was not known on rows that were missed.
-            target = by_asset(source, blank.assets, name, default=0.0)
-            return self._with(recent[-1:], target[None])
-        wanted = Wanted(words.AMOUNTS, date_format=date_format or settings.reading["date_format"])
-        table = load_table(source, name, wanted)
-        values, times = in_asset_order(table, blank.assets, np.nan), table.index
+        table, blank, times = piece.table, settings.blank, piece.table.index
+        if piece.lone:  # It is today's, and was not known on rows that were missed.
+            return self._with(recent[-1:], table.values, piece)
         counted = isinstance(times, pd.RangeIndex) and times.start == 0 and len(times) == len(given)
-        if is_array(source) or (not blank.dated and (counted or not table.timed)):
+        if piece.by_position or (not blank.dated and (counted or not table.timed)):
             if not new:
                 return self
-            if len(values) < new or len(values) not in (new, len(given), len(given) + 1):
-                raise InputError(
-                    f"{table.name} has no times, so it needs the prices' {len(given)} rows, not {len(values)}"
-                )
-            return self._with(given[-new:], values[-new:])
+            if len(times) < new or len(times) not in (new, len(given), len(given) + 1):
+                counts = f"{len(given)} rows, not {len(times)}"
+                raise InputError(f"{table.name} has no times, so it needs the prices' {counts}")
+            return self._with(given[-new:], table.values[-new:], piece)
         if not blank.dated:
             check_same_clock(times, table.name, blank.index, "the book")
-            return self._with(np.ceil(times.to_numpy()).astype(np.int64), values)
-        self.whole_days[0] &= table.local_days
-        return self._with(known_from(table, settings.calendar.index(recent), self.whole_days[0]), values)
+            return self._with(np.ceil(times.to_numpy()).astype(np.int64), table.values, piece)
+        index = settings.calendar.index(recent)
+        if piece.term:
+            return self._with(in_force_from(table, index, piece.term), table.values, piece)
+        days = self.whole_days & table.local_days
+        read = self._with(known_from(table, index, days[0]), table.values, piece)
+        return read if read is self else read._replace(whole_days=days)
 
-    def _with(self, times: Ints, values: Floats) -> "Schedule":
+    def _with(self, times: Ints, values: Floats, piece: Piece) -> "Schedule":
         """Skip the targets that were applied, unless their last word has changed. The rest replace those waiting."""
         reached = self.reached[0]
         if times[-1] < reached:
@@ -81,10 +77,14 @@ class Schedule(NamedTuple):
         parts = [(self.times[kept], self.values[kept]), (times[old:], values[old:])]
         last = latest(values[:old], self.told)
         if (changed := (last != self.told) & ~np.isnan(last)).any():
-            parts.append((self.reached, np.where(changed, last, np.nan)[None]))
+            parts.append((self.reached, np.where(changed | piece.whole, last, np.nan)[None]))
         times, values = (np.concatenate(each) for each in zip(*parts, strict=True))
         order = times.argsort(kind="stable") if (np.diff(times) < 0).any() else slice(None)
         return self._replace(times=times[order], values=values[order])
+
+    def after(self, tick: int) -> "Schedule":
+        """Return the schedule without what came too late, for a table whose entries never carry on."""
+        return self._replace(times=self.times[self.times > tick], values=self.values[self.times > tick])
 
     def due(self, ticks: Ints) -> tuple[Targets, "Schedule"]:
         """Return the targets for new rows, and what is left. A late target applies on the first of them."""

@@ -6,8 +6,11 @@ import pandas as pd
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import Table, on_clock, time_text
-from regretless.live.intake.revisions import Overlap, is_same
-from regretless.live.stored import Stored
+from regretless.live.journal import Event
+from regretless.live.trading.events import LATE_ROWS
+from regretless.live.trading.intake.findings import Findings
+from regretless.live.trading.intake.revisions import Overlap, is_same
+from regretless.live.trading.stored import Stored
 
 
 def is_counted(table: Table) -> bool:
@@ -17,10 +20,10 @@ def is_counted(table: Table) -> bool:
 
 def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool) -> Ints:
     calendar, count = book.settings.calendar, len(table.index)
-    index = on_clock(table, book.settings.blank.index, "the book", daily=not calendar.intraday)
+    index = on_clock(table, book.blank.index, "the book", daily=not calendar.intraday)
     if is_counted(table):
         first = _first_row(book, table.values, overlap, compounds)
-        known = book.journal("time", first, first + count)
+        known = book.journal.column("time", first, first + count)
         return np.append(known, book.last_tick + np.arange(1, 1 + count - len(known)))
     ticks = calendar.ticks(index)
     if calendar.unit and not calendar.intraday and book.rows > 1:
@@ -50,8 +53,8 @@ def _first_row(book: Stored, values: Floats, overlap: int | None, compounds: boo
     for i in np.flatnonzero(is_same(values[0], tail).all(axis=1)).tolist():
         own = values[: len(tail) - i]
         # Most of them, so that a changed price among them is refused.
-        if is_same(own, tail[i:]).all(axis=1).mean() > 0.5 and (own >= 0).any():
-            moved = (np.abs(own - (1 if compounds else own[0])) > 0).any()
+        if is_same(own, tail[i:]).all(axis=1).mean() > 0.5 and not np.isnan(own).all():
+            moved = (np.abs(own - (own[0] if not compounds else 0 if book.settings.points else 1)) > 0).any()
             return first + i if moved else book.rows - _stated(overlap, len(own))
     return book.rows
 
@@ -69,32 +72,47 @@ def _stated(overlap: int | None, most: int) -> int:
 def _seen(book: Stored, first: int, compounds: bool, stop: int | None = None) -> Floats:
     """Return the journal's rows from `first` on, as prices or as relatives."""
     if not compounds:
-        return book.journal("prices", first, stop)
-    prices = book.journal("prices", max(first - 1, 0), stop)
+        return book.prices(first, stop)
+    prices = book.prices(max(first - 1, 0), stop)
     before = pd.DataFrame(prices).ffill().shift().to_numpy()
     with np.errstate(all="ignore"):
-        return (prices / before)[int(first > 0) :]
+        return (prices - before if book.settings.points else prices / before)[int(first > 0) :]
 
 
-def find_overlap(book: Stored, values: Floats, ticks: Ints, most: int | None, compounds: bool) -> Overlap:
-    """Match rows to the journal's. Those from before the book began, or with no prices, say nothing."""
-    calendar = book.settings.calendar
-    earliest = 0 if most is None else max(0, book.rows - most)
-    first, span = book.rows, len(ticks)
-    known = book.journal("time", first)
-    while span and first > earliest and not (len(known) and known[0] <= ticks[0]):
-        first, span = max(earliest, book.rows - span), 4 * span
-        known = book.journal("time", first)
+def find_overlap(
+    book: Stored, values: Floats, ticks: Ints, most: int | None, compounds: bool, findings: Findings
+) -> tuple[Overlap, list[Event]]:
+    """Match rows to the journal's, and return an event for those that it lacks.
+
+    Rows from before the book began, or with no prices, say nothing. Only the book's last `most` rows are checked.
+    """
+    calendar, checked = book.settings.calendar, 0 if most is None else max(0, book.rows - most)
+    first, span, known = book.rows, len(ticks), ticks[:0]
+    while span and first > 0 and not (len(known) and known[0] <= ticks[0]):
+        first, span = max(0, book.rows - span), 4 * span
+        known = book.journal.column("time", first)
     useful = (ticks >= (known[0] if len(known) else np.inf)) & ~np.isnan(values).all(axis=1)
-    values, ticks = values[useful], ticks[useful]
+    values, ticks, events = values[useful], ticks[useful], book.journal.events(first)
     places = known.searchsorted(ticks)
-    for late in calendar.index(ticks[known[places] != ticks][:1]):
-        raise InputError(
-            f"the row at {time_text(late)} is late: the book has not seen it, and is already at "
-            f"{time_text(book.last_time)}. Nothing was changed. Leave it out, or check fewer rows with --overlap"
+    found = known[places] == ticks
+    late = ~found & ~np.isin(
+        ticks, [tick for each in events if each.kind == LATE_ROWS for tick in each.value]
+    )
+    for time in calendar.index(ticks[late & (first + places > checked)][:1]):
+        findings.doubt(
+            f"the row at {time_text(time)} is late: the book has not seen it, and is already at "
+            f"{time_text(book.last_time)}",
+            "correct its time, or `regretless undo` back to before it",
+            "it is left out, now and later",
         )
+    skipped = [Event(book.rows, LATE_ROWS, None, ticks[late].tolist())] if late.any() else []
+    values, ticks, places = values[found], ticks[found], places[found]
     seen = _seen(book, first, compounds)[places]
-    if compounds:  # A relative cannot be checked without the price before it.
-        values = np.where(np.isnan(seen) & (book.journal("prices", first)[places] >= 0), np.nan, values)
+    # A move cannot be checked without the price before it, and a retired asset's prices may have been left out.
+    unchecked = ~np.isnan(book.prices(first)[places]) if compounds else False
+    values = np.where(
+        np.isnan(seen) & (unchecked | book.blank.assets.isin(book.settings.retired)), np.nan, values
+    )
     rebases = not compounds and len(ticks) > 0 and ticks[-1] == book.last_tick
-    return Overlap(first + places, calendar.index(ticks), values, seen, book.events(first), rebases)
+    rows, points = first + places, book.settings.points
+    return Overlap(rows, calendar.index(ticks), values, seen, events, rebases, points, checked), skipped

@@ -1,0 +1,46 @@
+"""The options of a stored book's commands."""
+
+from typing import Annotated, Any, TypedDict
+
+from regretless.core.options import Input, Option, Positive, Table
+from regretless.data.options import Reading
+from regretless.jobs.follow.options import CostOptions
+from regretless.limits.options import LimitOptions
+
+ALLOCATE, TERMS = "A book of allocate", "The new asset's terms, if the others' differ"
+Term = Annotated[float | str | None, Option("As in follow.", TERMS)]
+
+
+class StepOptions(Reading, LimitOptions, CostOptions, total=False):
+    """Reading options, and new rows of the tables that the book was saved with."""
+
+    fill_prices: Annotated[
+        Table | None, Input("New rows of the prices at which orders fill.", "Costs and fills")
+    ]
+
+
+class SetOptions(LimitOptions, CostOptions, total=False):
+    target_vol: Annotated[
+        Positive | None, Option("A new volatility target, for a book that has one.", "Limits")
+    ]
+    deposit: Annotated[float | None, Option("Money to add to the capital. A negative sum is a withdrawal.")]
+    leverage: Annotated[float | None, Option("The most gross exposure, for a book on margin.", ALLOCATE)]
+    rate: Annotated[float | None, Option("The interest on borrowed money.", ALLOCATE)]
+
+
+class AddOptions(TypedDict, total=False):
+    credit: Annotated[
+        bool | None, Option("Judge a new strategy on its past too, although that is hindsight.")
+    ]
+    units: Annotated[Any, Option("What a new strategy's table holds: shares, value or weights.")]
+    max_asset_trade: Term
+    max_position: Term
+    max_value: Term
+    max_participation: Term
+    lot: Term
+    multiplier: Term
+    fee: Term
+    impact: Term
+    borrow: Term
+    commission: Term
+    group: Annotated[str | None, Option("Its group, for max_group.", TERMS)]

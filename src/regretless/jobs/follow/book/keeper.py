@@ -1,0 +1,269 @@
+"""The keeper of a book of `follow`."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.algorithms.followers import Follower
+from regretless.algorithms.market import Market
+from regretless.core.options import only
+from regretless.core.state import Flags, Floats
+from regretless.data import Prices, Reading, Targets, by_asset
+from regretless.data.options import Written
+from regretless.jobs.follow.book import amending, history, trading
+from regretless.jobs.follow.book.blotter import DUST, Blotter
+from regretless.jobs.follow.book.statement import adopt, in_queue, named, statement
+from regretless.jobs.follow.book.tables import step_pieces, targets_piece, term_piece
+from regretless.jobs.follow.inputs import Inputs
+from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.result import FollowResult
+from regretless.jobs.follow.run import FollowRun, Trail
+from regretless.jobs.follow.settings import FollowSettings
+from regretless.live.answers import Step
+from regretless.live.journal import Columns, Event
+from regretless.live.storage.file import refuse_taken
+from regretless.live.storage.specs import describe, revive
+from regretless.live.trading import events as kinds
+from regretless.live.trading import saving, stepping
+from regretless.live.trading.intake.findings import Findings
+from regretless.live.trading.intake.schedule import Piece
+from regretless.live.trading.keeper import Report, Trade, TradingKeeper
+from regretless.live.trading.settings import Settings
+from regretless.live.trading.stored import FILL_PRICES, TARGETS, TERMS, Rows
+
+STAND_IN = (
+    "stand-in"  # The book's own planned positions, which a strategy with no credit held before it joined.
+)
+
+
+def plan_save(
+    options: Mapping[str, Any], prices: Prices, run: FollowRun, tables: Mapping[str, Any]
+) -> Callable[[Record, Trail], None]:
+    """Refuse, before the run, what could not be saved. Return the function that saves it afterwards."""
+    refuse_taken(Path(options["save"]))
+    terms, strategies = (
+        run.settings,
+        {name: amending.described(name, each, run) for name, each in run.sources.items()},
+    )
+    own = {"follower": describe(run.followers[0], run.assets), "strategies": strategies, "terms": dict(terms)}
+    settings = Settings.of("follow", own | {"changes": {}, "joined": {}}, prices, only(Reading, options))
+
+    def save(record: Record, trail: Trail) -> None:
+        pieces = {
+            TERMS + name: term_piece(options[name], name, terms, prices.written) for name in terms.dated
+        }
+        for name, table in tables.items():
+            pieces[TARGETS + name] = targets_piece(
+                table, name, terms["units"].get(name), terms, prices.written
+            )
+        columns = history.as_columns(0, record, trail)
+        saving.save(options["save"], FollowKeeper, settings, prices, pieces, run, columns, run.last_orders)
+
+    return save
+
+
+class FollowKeeper(TradingKeeper):
+    command = "follow"
+    run: FollowRun
+    blotter: Blotter | None = None  # It watches a step, and not a replay.
+    sent: list[dict[str, Any]] | None = None  # The blotter's orders, where they are not the journal's.
+
+    def start(self, from_scratch: bool, baseline: Follower | None = None) -> None:
+        settings, blank = self.book.settings, self.book.blank
+        sources = {name: revive(each) for name, each in settings.run["strategies"].items()}
+        self.opening, follower = (
+            FollowSettings(settings.run["terms"], blank.assets),
+            revive(settings.run["follower"]),
+        )
+        self.run = FollowRun(
+            self.opening, [follower], sources, blank.patience, blank.dated, baseline=baseline
+        )
+        if not from_scratch and (settings.run["changes"] or settings.retired):
+            retired = blank.assets.get_indexer(settings.retired).tolist()
+            self.run.amend(settings.run["changes"] | {"retired": retired})
+
+    def take_over(self, run: FollowRun) -> None:
+        self.run, last = run, run.rows - 1
+        due = enumerate(run.queue, run.rows) if len(run.queue) else [(last, run.last_orders)]
+        self.sent = [
+            {"step": self.journal.number, "due": row, "shares": named(run, each)} for row, each in due
+        ]
+
+    def resume(self, state: Any) -> None:
+        for portfolio, own in zip(
+            self.run.strategies.portfolios.values(), state.strategies.portfolios, strict=True
+        ):
+            portfolio.state = own
+
+    @property
+    def market(self) -> Market:
+        return self.run.desk.market
+
+    @property
+    def keys(self) -> list[str]:
+        given = (name for name, each in self.book.settings.run["strategies"].items() if each is None)
+        return [*(TARGETS + name for name in given), *(TERMS + name for name in self.opening.dated)]
+
+    def counts_shares(self, key: str) -> bool:
+        units = self.opening.get("units", {}).get(key.removeprefix(TARGETS), "shares")
+        return key.startswith(TARGETS) and units == "shares"
+
+    def is_current(self, key: str) -> bool:
+        return key.startswith(TARGETS) or (
+            key != FILL_PRICES and key.removeprefix(TERMS) in self.run.settings.dated
+        )
+
+    def account(self) -> dict[str, Any]:
+        return statement(self.run) | {
+            "sent": self.journal.account()["sent"] if self.sent is None else self.sent
+        }
+
+    def adopt(self, account: Mapping[str, Any]) -> bool:
+        return adopt(self.run, account)
+
+    def step(self, source: Any, **options: Any) -> Step:
+        unsent = {entry.number for entry in self.journal.unsent()}
+        self.blotter = Blotter(self.run, self.journal.account()["sent"], unsent)
+        step = stepping.step(self, source, **options)
+        self.sent = self.blotter.to_json()
+        return step
+
+    def pieces(self, options: Mapping[str, Any], written: Written, findings: Findings) -> dict[str, Piece]:
+        return step_pieces(self.run, self.opening.dated, options, written, findings)
+
+    def read_holdings(self, source: Any, written: Written) -> Floats:
+        return by_asset(source, self.run.assets, "holdings", 0.0, encoding=written.get("encoding"))
+
+    def exposure(self) -> Floats:
+        assert self.blotter
+        shares = np.abs([self.run.held, *self.run.queue, *self.blotter.queue(self.run.rows)]).sum(axis=0)
+        return np.where(shares > DUST * max(shares.max(), 1), shares, 0.0)
+
+    def needs_prices(self, holdings: Floats | None, traded: Sequence[str] | None) -> Flags:
+        assert self.blotter
+        reported: list[Any] = [] if holdings is None else [holdings]
+        if traded is not None:  # A sale that is not among the fills has left its asset held.
+            reported += [np.isin(self.names, traded), self.in_order(self.blotter.reversal()["positions"])]
+        return np.count_nonzero([self.exposure(), *reported], axis=0) > 0
+
+    def trade(self, rows: Rows, events: list[Event], report: Report, findings: Findings) -> Trade:
+        assert self.blotter
+        return trading.trade(self, self.blotter, rows, events, report, findings)
+
+    def whole(self) -> Rows:
+        rows = super().whole()
+        if not self.book.settings.run["joined"]:
+            return rows
+        held = self.journal.column("positions")
+        planned = held[np.minimum(np.arange(len(held)) + self.opening["delay"], len(held) - 1)]
+        return rows._replace(tables={**rows.tables, STAND_IN: Targets(np.arange(len(held)), planned)})
+
+    def feed(self, rows: Rows) -> Columns:
+        run, before, joined = self.run, self.run.planned, self.book.settings.run["joined"]
+        targets, terms = (
+            {key.removeprefix(folder): each for key, each in rows.tables.items() if key.startswith(folder)}
+            for folder in (TARGETS, TERMS)
+        )
+        absent = {name: slot for slot, name in enumerate(run.sources) if joined.get(name, 0) > rows.first}
+        run.stand_in(absent)
+        if absent:
+            targets |= dict.fromkeys(absent, rows.tables[STAND_IN])
+        record, trail = run.feed(rows.prices, rows.clock, targets, terms)
+        if self.blotter:
+            self.blotter.watch(rows, before)
+        return history.as_columns(rows.first, record, trail)
+
+    def apply(self, event: Event, prices: Floats) -> None:
+        run, value = self.run, event.value
+        match event.kind:
+            case kinds.DIVIDEND:
+                run.rebase(self.column(event), value)
+            case kinds.ROLL:
+                run.shift(self.column(event), value)
+            case kinds.SPLIT:
+                run.split(self.column(event), value)
+                if self.blotter:
+                    self.blotter.split(self.column(event), value)
+            case kinds.HOLDINGS:
+                run.hold(self.in_order(value))
+            case kinds.MISSED:
+                run.stand_aside(True)
+            case kinds.PENDING:
+                run.stand_aside(False)
+                run.expect(in_queue(run, value))
+            case kinds.REVERSAL:
+                run.hold(self.in_order(value["positions"]))
+                run.expect(in_queue(run, []))
+                run.charge(value["costs"])
+            case kinds.FILLS:
+                for _, name, shares, price, fee in value:
+                    run.book_fill(j := self.names.index(name), shares, price, fee, prices[j])
+            case kinds.RETIRE_ASSET:
+                run.retire(self.column(event))
+            case kinds.ADD_STRATEGY if self.book.settings.run["joined"].get(event.name) == event.row:
+                run.stand_in(
+                    {name: slot for name, slot in run.strategies.stand_ins.items() if name != event.name}
+                )
+            case kinds.SET:
+                run.amend(self._widened(value))
+            case kinds.DEPOSIT:
+                run.deposit(value)
+            case kinds.ACCOUNT:
+                adopt(run, value)
+
+    def amend(self, command: str, **options: Any) -> list[str]:
+        return amending.amend(self, command, options)
+
+    def completed(self, recorded: Columns, replayed: Columns) -> Columns:
+        """Format 1 kept no weights, and only the totals of costs. The replay's costs are scaled to those."""
+        missing = {name: each for name, each in replayed.items() if name not in recorded}
+        if "costs" in missing:
+            account = statement(self.run)
+            totals = [sum(each["costs"].values()) for each in (account, *account["strategies"].values())]
+            missing["costs"] *= totals / np.where(missing["costs"][-1] > 0, missing["costs"][-1], 1.0)
+            missing["costs"][-1] = totals
+        return missing
+
+    def prices(self) -> dict[str, list[Any]]:
+        worth = self.market.price
+        quoted = (worth / self.opening.array("multiplier", 1.0)).tolist()
+        return {name: [float(f"{quoted[j]:.15g}"), float(worth[j])] for j, name in enumerate(self.names)}
+
+    def standing(self) -> dict[str, Any]:
+        pending = {"pending": self.by_name(self.run.queue.sum(axis=0))} if self.opening["delay"] else {}
+        return {"positions": self.by_name(self.run.held), **pending}
+
+    def result(self, prices: Prices, columns: Columns, events: Sequence[Event]) -> FollowResult:
+        """The baselines go through the same dividends and changes, and hold what they order."""
+        rows, stages = self.whole(), [(0, self.opening)]
+        for event in (each for each in events if each.kind == kinds.SET):
+            stages.append(
+                (event.row, FollowSettings(stages[-1][1] | self._widened(event.value), prices.assets))
+            )
+
+        def rerun(baseline: Follower) -> tuple[FollowRun, Record]:
+            other = copy.copy(self)
+            other.start(True, baseline)
+            made = other.advance(rows, [event for event in events if event.kind not in kinds.REPORTS])
+            return other.run, history.as_record(made)[0]
+
+        marks = replace(prices, values=columns["prices"])  # Positions are in the shares of their day.
+        vars(marks)["notes"] = prices.notes
+        inputs = Inputs(marks, terms=history.terms_as_they_stood(stages, rows.tables, rows.stop))
+        result = FollowResult(self.run, *history.as_record(columns), inputs, rerun)
+        trades = history.real_trades(columns["positions"], self.opening, events)
+        result.trades = pd.DataFrame(trades, prices.index, prices.assets)
+        return result
+
+    def _widened(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Give the assets that were added after a change the terms that they have now."""
+        now = self.book.settings.run["changes"]
+        return {
+            key: each + now[key][len(each) :] if isinstance(each, list) else each
+            for key, each in changes.items()
+        }

@@ -1,0 +1,78 @@
+"""The tables that come with a book's prices: strategies' targets, and dated terms."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from regretless.core.errors import InputError, unknown
+from regretless.data.options import Written
+from regretless.data.sources.frames import is_array
+from regretless.data.targets import is_one_target, look_like_weights, read_targets
+from regretless.jobs.follow.mandate import TERMS as DATABLE
+from regretless.jobs.follow.naming import name_strategies
+from regretless.jobs.follow.run import FollowRun
+from regretless.jobs.follow.settings import FollowSettings
+from regretless.live.trading.intake.findings import Findings
+from regretless.live.trading.intake.schedule import Piece
+from regretless.live.trading.stored import TARGETS, TERMS
+
+
+def targets_piece(
+    source: Any, name: str, units: str | None, settings: FollowSettings, written: Written
+) -> Piece:
+    assets, funded = settings.assets, "capital" in settings
+    table = read_targets(source, assets, f"strategy {name}", written, units, funded, unnamed=np.nan)
+    return Piece(table, is_one_target(source, assets), is_array(source), whole=units in ("weights", "value"))
+
+
+def term_piece(source: Any, name: str, settings: FollowSettings, written: Written) -> Piece:
+    table = settings.read_dated(name, source, written)
+    lone = not table.timed and len(table.index) == 1
+    return Piece(table, lone, not (table.timed or lone), term=name)
+
+
+def step_pieces(
+    run: FollowRun, dated: list[str], options: Mapping[str, Any], written: Written, findings: Findings
+) -> dict[str, Piece]:
+    """Read a step's tables. `dated` are the terms that the book was saved with as tables."""
+    pieces, settings = {}, run.settings
+    for name, source in _strategies(run, options.get("strategies")).items():
+        units = settings.get("units", {}).get(name)
+        pieces[TARGETS + name] = targets_piece(source, name, units or "shares", settings, written)
+        before = np.abs(run.desk.targets[run.strategies.given[name]]).sum()
+        if (
+            not units
+            and before > 30
+            and look_like_weights(pieces[TARGETS + name].table.values, "capital" in settings)
+        ):
+            what = f"the targets of {name} look like weights, and the book has them in shares"
+            findings.doubt(what, "give shares", "they are shares")
+    for name in options.keys() - {"strategies"}:
+        if name not in DATABLE:
+            raise unknown("option of a step", name, ["strategies", *dated])
+        if name not in dated:
+            raise InputError(
+                f"the book was saved with no table of {name}. To change it, use `regretless set`"
+            )
+        if name in settings.dated:
+            pieces[TERMS + name] = term_piece(options[name], name, settings, written)
+        else:
+            findings.notes.append(f"The rows of {name} were not used, since `set` has fixed it.")
+    return pieces
+
+
+def _strategies(run: FollowRun, strategies: Any) -> dict[str, Any]:
+    """Return the tables of targets by name. The book's own built-in strategies may be named again."""
+    if strategies is None or (isinstance(strategies, list | tuple | dict) and not strategies):
+        return {}
+    sources, tables = name_strategies(strategies, run.assets)
+    for name, source in sources.items():
+        if name not in run.sources:
+            raise InputError(
+                f"{unknown('strategy', name, run.sources)}. A new one must be added with `regretless add`"
+            )
+        if (source is None) != (run.sources[name] is None):
+            kind = "takes a table of targets" if source else "is built in, so it takes no targets"
+            raise InputError(f"the strategy {name} {kind}")
+    return {name: table for name, table in tables.items() if not getattr(table, "empty", False)}

@@ -1,0 +1,155 @@
+"""A step's new rows, traded: as the backtest would, or from what the user reports of the real account."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError
+from regretless.core.state import Floats
+from regretless.data.arrange import time_text
+from regretless.jobs.follow.book.blotter import Blotter, Sent, fillable
+from regretless.jobs.follow.book.statement import figures, named
+from regretless.live.journal import Columns, Entry, Event
+from regretless.live.trading.events import HOLDINGS, MISSED, PENDING, REVERSAL, SPLIT
+from regretless.live.trading.intake.findings import Findings
+from regretless.live.trading.keeper import Report, Trade, TradingKeeper, joined
+from regretless.live.trading.stored import FILL_PRICES, Rows
+
+MOST_NAMED = 12
+
+
+def trade(
+    keeper: TradingKeeper,
+    blotter: Blotter,
+    rows: Rows,
+    events: list[Event],
+    report: Report,
+    findings: Findings,
+) -> Trade:
+    run, last, before, lapsed = keeper.run, rows.stop - 1, keeper.run.planned, []
+    if not len(rows.ticks):
+        if blotter.unsent and any(event.kind == SPLIT for event in events):
+            raise InputError(
+                "orders are still to be resent in the old shares, so state the split with a new row"
+            )
+        keeper.advance(rows, events)
+        return Trade({}, events, 0 * before, [], run.planned - before)
+    _doubt_fill_prices(keeper, rows, findings)
+    costs, delay = None, run.settings["delay"]
+    if report.given:
+        waiting = {each.step for each in blotter.sent if each.due > last}
+        lapsed = [entry for entry in keeper.journal.unsent() if entry.number not in waiting]
+        columns, events, orders = _from_report(keeper, blotter, rows, events, report, findings)
+        blotter.unsent &= waiting
+        costs = None if delay else run.costs_of(orders)
+        opening = "The account differs from what the book had assumed, and the orders start from it"
+        _tell(keeper, findings, opening, blotter.clean(run.planned - orders - blotter.expected))
+    else:
+        paid, columns = _paid(run), keeper.advance(rows, events)
+        orders = blotter.clean(blotter.orders) * keeper.market.listed
+        costs = None if delay else {name: total - paid[name] for name, total in _paid(run).items()}
+        listed = keeper.market.listed
+        _tell(
+            keeper, findings, "Cancelled for want of a price, so cancel at the broker too", blotter.cancelled
+        )
+        _tell(
+            keeper,
+            findings,
+            "Ordered besides, since resent orders are in shares before a split",
+            blotter.topped_up,
+        )
+        opening = (
+            "Settled at the last price, with no order. Report any that the account still has as holdings"
+        )
+        _tell(keeper, findings, opening, blotter.clean(blotter.expected - blotter.cancelled) * ~listed)
+    blotter.close(Sent(keeper.journal.number, last + delay, orders, costs), last, keeper.market.listed)
+    return Trade(columns, events, orders, lapsed, blotter.clean(run.planned - before - orders))
+
+
+def _from_report(
+    keeper: TradingKeeper,
+    blotter: Blotter,
+    rows: Rows,
+    events: list[Event],
+    report: Report,
+    findings: Findings,
+) -> tuple[Columns, list[Event], Floats]:
+    """Nobody was sent the orders of missed rows, so the book makes none until the last."""
+    run, first, last = keeper.run, rows.first, rows.stop - 1
+    opening, fills = [Event(first, MISSED)] * (last > first), report.fills or []
+    if report.fills == [] and not run.settings["delay"] and keeper.journal.last_step().kind == "save":
+        findings.notes.append("No step has sent orders yet, so the saved positions are taken as held.")
+    elif report.fills is not None:
+        opening.append(Event(first, REVERSAL, None, blotter.reversal()))
+    # Fills of the book's last row are in the prices and shares of before any rebase.
+    opening += [event._replace(row=first) for event in fills if event.row < first]
+    events = opening + sorted(
+        [*events, *(each for each in fills if each.row >= first)], key=lambda each: each.row
+    )
+    earlier = keeper.advance(rows, events, last)
+
+    blotter.sent += [_as_sent(keeper, rows, entry) for entry in report.undone]
+    queue, closing = blotter.queue(last), []
+    queue[0] *= report.fills is None
+    if report.holdings is not None:
+        holdings = _priced(keeper, rows, report.holdings, findings)
+        # What is new since the row before is first of all the order that fell due.
+        change = (holdings - run.held) * fillable(run, rows, last)
+        queue[0] = np.clip(change, np.minimum(queue[0], 0), np.maximum(queue[0], 0))
+        closing.append(Event(last, HOLDINGS, None, named(run, holdings - queue[0])))
+    if last > first or run.settings["delay"]:
+        closing.append(Event(last, PENDING, None, [named(run, each) for each in queue]))
+    columns = joined([earlier, keeper.advance(rows.between(last, rows.stop), closing)])
+    orders = run.last_orders
+    if queue[-1].any():  # An undone order falls due with this step's own.
+        queue[-1] += orders
+        closing.append(Event(rows.stop, PENDING, None, [named(run, each) for each in queue[1:]]))
+        keeper.apply(closing[-1], rows.prices[-1])
+    return columns, events + closing, orders
+
+
+def _as_sent(keeper: TradingKeeper, rows: Rows, entry: Entry) -> Sent:
+    calendar = keeper.book.settings.calendar
+    tick = calendar.ticks(pd.DatetimeIndex([entry.time]))[0] if calendar.unit else entry.time
+    row = min(rows.first + int(rows.ticks.searchsorted(tick)), rows.stop - 1)
+    delay = keeper.run.settings["delay"]
+    return Sent(entry.number, row + delay if delay else -1, keeper.in_order(entry.orders))
+
+
+def _priced(keeper: TradingKeeper, rows: Rows, holdings: Floats, findings: Findings) -> Floats:
+    """Return the holdings that the book can value."""
+    unpriced = ~keeper.market.listed & ~fillable(keeper.run, rows._replace(tables={}), rows.stop - 1)
+    for j in np.flatnonzero(unpriced & (holdings != 0)):
+        what = f"{keeper.names[j]} is held, but it is unlisted and has no price"
+        if np.isnan(keeper.book.last_prices[j]):
+            findings.doubt(what, "give its price", "it is left out of the holdings")
+        else:
+            findings.notes.append(f"{what}. It is left out of the holdings until it has one.")
+    return holdings * ~unpriced
+
+
+def _doubt_fill_prices(keeper: TradingKeeper, rows: Rows, findings: Findings) -> None:
+    if FILL_PRICES in rows.tables:
+        lacking = ~np.isnan(rows.prices).all(axis=1)
+        lacking[rows.tables[FILL_PRICES].rows] = False
+        for t in np.flatnonzero(lacking)[:1]:
+            findings.doubt(
+                f"there are no fill_prices for {time_text(keeper.book.time(rows.ticks[t]))}",
+                "give them, with --fill-prices",
+                "every order that is due then is cancelled",
+            )
+
+
+def _paid(run: Any) -> dict[str, float]:
+    accounts = figures(run, run.desk.strategies)
+    return {name: cost for name, cost in accounts["costs"].items() if name != "borrow"} | {
+        "traded": accounts["traded"]
+    }
+
+
+def _tell(keeper: TradingKeeper, findings: Findings, opening: str, shares: Floats) -> None:
+    legs = [f"{name} {each:+,.10g}" for name, each in named(keeper.run, shares).items()]
+    if legs:
+        more = f", and {len(legs) - MOST_NAMED:,} more" * (len(legs) > MOST_NAMED)
+        findings.notes.append(f"{opening}: {'; '.join(legs[:MOST_NAMED])}{more}.")

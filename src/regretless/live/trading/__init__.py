@@ -1,0 +1,1 @@
+"""What the books of `follow` and `allocate` share: rows of prices come in, and orders go out."""

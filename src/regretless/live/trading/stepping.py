@@ -1,0 +1,133 @@
+"""One step of a book that trades: read, doubt, trade, and write what happened."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from regretless.core.options import only
+from regretless.core.state import Ints
+from regretless.data import Reading, Targets
+from regretless.data.options import Written
+from regretless.live.answers import Step
+from regretless.live.trading.events import SPLIT, adjusted, sentence
+from regretless.live.trading.intake.doubts import doubt_settlements
+from regretless.live.trading.intake.fills import place_fills, read_fills
+from regretless.live.trading.intake.findings import Findings
+from regretless.live.trading.intake.rows import Arrival, read_rows
+from regretless.live.trading.intake.schedule import NEVER, Piece, Schedule, latest
+from regretless.live.trading.keeper import Report, TradingKeeper
+from regretless.live.trading.stored import FILL_PRICES, write_inputs, write_rows
+
+RECENT = 10  # Rows enough to show whether a book is daily or intraday, and how often a table has an entry.
+PATIENCE = 20  # Rows after which a table's only entry is called old.
+
+
+def step(
+    keeper: TradingKeeper,
+    source: Any,
+    holdings: Any = None,
+    fills: Any = None,
+    accept: bool = False,
+    split: Any = None,
+    overlap: int | None = None,
+    **options: Any,
+) -> Step:
+    book, journal, findings, reading = keeper.book, keeper.journal, Findings(), only(Reading, options)
+    written: Any = book.blank.written | only(Written, options)
+    pieces = keeper.pieces({key: options[key] for key in options.keys() - reading}, written, findings)
+    held = None if holdings is None else keeper.read_holdings(holdings, written)
+    traded = None if fills is None else read_fills(book, fills, written)
+    winding = keeper.needs_prices(held, None if traded is None else [fill.asset for fill in traded])
+    arrival = read_rows(book, keeper.market, winding, source, split, overlap, reading, findings)
+
+    new = len(arrival.prices)
+    times = np.append(book.last_tick, arrival.given[len(arrival.given) - new :])  # From the last seen row on.
+    tables, schedules = _due(keeper, arrival, pieces, times, findings)
+    rows = book.new_rows(book.rows, times[1:], arrival.prices, tables)
+    findings.notes += [sentence(event, book.time(times[event.row - book.rows])) for event in arrival.events]
+    report = Report(None, None, [])
+    if new:
+        undone, placed = journal.in_doubt(), traded and place_fills(book, traded, rows, findings)
+        report = Report(held, placed, undone)  # type: ignore[arg-type]
+        if undone and not report.given:
+            findings.doubt(
+                f"the orders {', '.join(each.id for each in undone)} were delivered, and then undone",
+                "say what the account has, with --holdings or --fills",
+                "they were never traded",
+            )
+            report = Report(None, None, [])
+        journal.lapse(undone)
+        doubt_settlements(book, keeper.market, keeper.exposure(), held, rows, findings)
+    elif held is not None or traded is not None:
+        unused = "holdings were" if traded is None else "fills, which the next new row will need, were"
+        findings.notes.append(f"The {unused} not used, since orders are made only on a new row.")
+    if new > 1 and not report.given:
+        findings.notes.append(f"The orders are the net of {new:,} rows' trades.")
+
+    trade = keeper.trade(rows, arrival.events, report, findings)
+    findings.settle(accept)
+    for entry in trade.lapsed:
+        findings.notes.append(
+            f"The orders {entry.id} were never delivered, and are withdrawn: this step starts from the real account."
+        )
+    last = adjusted(book.last_prices[None], book.names, arrival.events, book.rows - 1)[0]
+    write_inputs(
+        journal, latest(adjusted(rows.prices, book.names, arrival.events, book.rows), last), schedules
+    )
+    journal.write_events(trade.events)
+    journal.lapse(trade.lapsed)
+    if new:
+        write_rows(journal, rows, trade.columns)
+        journal.arrays.replace("inputs/unterminated", np.array([arrival.unterminated]))
+    elif not trade.events:
+        findings.notes.append("No row is new. `regretless status` shows the last orders again.")
+    changes = None if trade.adjustments is None else keeper.by_name(trade.adjustments)
+    adjustments = changes and {name: change for name, change in changes.items() if change}
+    orders = keeper.by_name(trade.orders)
+    return Step(
+        new, book.time(times[-1]), orders, findings.notes, adjustments=adjustments, **keeper.standing()
+    )
+
+
+def _due(
+    keeper: TradingKeeper, arrival: Arrival, pieces: Mapping[str, Piece], times: Ints, findings: Findings
+) -> tuple[dict[str, Targets], dict[str, Schedule]]:
+    """Return each table's entries for the new rows, and its schedule after them."""
+    book, tables, schedules, new = keeper.book, {}, {}, len(times) - 1
+    for key in keeper.keys:
+        schedule, (folder, name) = book.schedule(key), key.split("/", 1)
+        what = f"The targets of {name}" if folder == "targets" else f"The rows of {name}"
+        for event in arrival.events:
+            if event.kind == SPLIT and keeper.counts_shares(key):
+                schedule = schedule.split(keeper.column(event), event.value, times[event.row - book.rows])
+        if key in pieces:
+            recent = np.append(book.journal.column("time", max(0, book.rows - RECENT)), times[1:])
+            before, schedule = (
+                schedule,
+                schedule.reading(pieces[key], book.settings, recent, arrival.given, new),
+            )
+            if new and schedule is before:
+                findings.notes.append(f"{what} end before those that the book has, and were not used.")
+        if key == FILL_PRICES:
+            schedule = schedule.after(book.last_tick)
+        if new and schedule.reached[0] > NEVER and (schedule.times <= book.last_tick).any():
+            late = f"A target of {name}" if folder == "targets" else f"A row of {name}"
+            findings.notes.append(f"{late} came late, or was revised. It applies from the first new row.")
+        tables[key], schedules[key] = schedule.due(times[1:])
+        if new and not len(schedules[key].times) and keeper.is_current(key):
+            _note_age(keeper, key, what, tables[key], book.rows + new - 1, findings)
+    return tables, schedules
+
+
+def _note_age(
+    keeper: TradingKeeper, key: str, what: str, table: Targets, last: int, findings: Findings
+) -> None:
+    """A table that has gone quiet for much longer than it used to may be a file that is no longer updated."""
+    book = keeper.book
+    assert table.rows is not None
+    rows = np.append(book.table_rows(key, RECENT), book.rows + table.rows[-RECENT:])
+    if len(rows) and (age := last - rows[-1]) > (2 * np.diff(rows).max() if len(rows) > 1 else PATIENCE):
+        findings.notes.append(
+            f"{what} are stale: the latest came {age:,} rows ago, and carries on. Is the file still being updated?"
+        )

@@ -1,0 +1,114 @@
+"""The rows of prices that a book has taken in, and the tables that came with them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.core.state import Floats, Ints
+from regretless.data import Targets
+from regretless.live.journal import Columns, Journal
+from regretless.live.trading.intake.schedule import Schedule, widened
+from regretless.live.trading.settings import Settings
+
+INPUTS, TARGETS, TERMS = "inputs/", "targets/", "terms/"
+FILL_PRICES = TERMS + "fill_prices"
+
+
+class Rows(NamedTuple):
+    """Consecutive rows for a run."""
+
+    first: int  # The number of the first.
+    ticks: Ints
+    clock: Ints
+    prices: Floats
+    tables: Mapping[str, Targets]  # By the name of their folder in the journal, such as targets/carry.
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self.ticks)
+
+    def between(self, start: int, stop: int) -> "Rows":
+        """Return the rows with these numbers."""
+        start, stop, tables = start - self.first, stop - self.first, {}
+        for key, (rows, values) in self.tables.items():
+            assert rows is not None
+            part = slice(*rows.searchsorted([start, stop]))
+            tables[key] = Targets(rows[part] - start, values[part])
+        return Rows(
+            self.first + start,
+            self.ticks[start:stop],
+            self.clock[start:stop],
+            self.prices[start:stop],
+            tables,
+        )
+
+
+class Stored:
+    """The book as it stood when it was opened."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal, self.settings = journal, Settings.from_json(journal.settings())
+        self.names, self.blank = [*map(str, self.settings.assets)], self.settings.blank
+        self.rows = journal.length("time")
+        self.last_tick = int(journal.column("time", self.rows - 1)[0])
+
+    @property
+    def last_time(self) -> Any:
+        return self.time(self.last_tick)
+
+    def time(self, tick: int) -> Any:
+        return self.settings.calendar.index(np.array([tick]))[0]
+
+    @cached_property
+    def last_prices(self) -> Floats:
+        """Each asset's latest price, or NaN."""
+        return widened(self.journal.arrays.read(INPUTS + "prices"), len(self.names))
+
+    def prices(self, start: int = 0, stop: int | None = None) -> Floats:
+        return self.journal.column("prices", start, stop)
+
+    def schedule(self, key: str) -> Schedule:
+        parts = (self.journal.arrays.read(f"{INPUTS}{key}/{field}") for field in Schedule._fields)
+        return Schedule(*parts).widened(len(self.names))
+
+    def table_rows(self, key: str, last: int) -> Ints:
+        """Return the numbers of the last rows for which a table had an entry."""
+        arrays = self.journal.arrays
+        return arrays.read(f"{key}/rows", max(0, arrays.length(f"{key}/rows") - last))
+
+    def table(self, key: str) -> Targets:
+        return Targets(*(self.journal.arrays.read(f"{key}/{field}") for field in Targets._fields))
+
+    def new_rows(self, first: int, ticks: Ints, prices: Floats, tables: Mapping[str, Targets]) -> Rows:
+        clock = self.settings.prices(prices, ticks).clock
+        return Rows(first, ticks, clock if self.blank.dated else clock + first, prices, tables)
+
+    def no_rows(self) -> Rows:
+        return self.new_rows(self.rows, np.empty(0, np.int64), self.blank.values, {})
+
+    def whole(self, keys: list[str]) -> Rows:
+        return self.new_rows(
+            0, self.journal.column("time"), self.prices(), {key: self.table(key) for key in keys}
+        )
+
+
+def write_rows(journal: Journal, rows: Rows, columns: Columns) -> None:
+    journal.append({"time": rows.ticks, "prices": rows.prices, **columns})
+    for key, table in rows.tables.items():
+        write_table(journal, key, rows.first, table)
+
+
+def write_table(journal: Journal, key: str, first: int, table: Targets) -> None:
+    assert table.rows is not None
+    journal.arrays.append(f"{key}/rows", first + table.rows)
+    journal.arrays.append(f"{key}/values", table.values)
+
+
+def write_inputs(journal: Journal, prices: Floats, schedules: Mapping[str, Schedule]) -> None:
+    """Write each asset's latest price, and what waits of each table."""
+    journal.arrays.replace(INPUTS + "prices", prices)
+    for key, schedule in schedules.items():
+        for field, part in schedule._asdict().items():
+            journal.arrays.replace(f"{INPUTS}{key}/{field}", part)

@@ -1,0 +1,111 @@
+"""Books that earlier releases made. They run uncompiled, in a process of their own, since their types are many."""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import regretless as rl
+from tests.live.markets import vector
+
+KEPT = Path(__file__).parent / "books"
+# What happened. The rest of a summary is worked out from it, or from what was learnt.
+RECORDED = [
+    "rows",
+    "time",
+    "made",
+    "positions",
+    "weights",
+    "pending",
+    "orders",
+    "pnl",
+    "strategies",
+    "best",
+    "regret",
+    "fees",
+    "impact",
+    "borrow",
+    "switches",
+    "pursuit_share",
+    "traded_rows",
+    "rows_over_limit",
+    "unlimited_strategies",
+    "rows_limited",
+    "wealth",
+    "log_wealth",
+    "next_weights",
+]
+TABLES = {"positions", "trades", "pnl", "weights", "log_wealth"}
+
+
+def unpack(archive, folder):
+    with tarfile.open(KEPT / archive) as kept:
+        for member in kept:
+            (folder / member.name).write_bytes(kept.extractfile(member).read())
+    return sorted(folder.glob("*.book"))
+
+
+def assert_whole(status, kept, rows):
+    tables = {name.split("-")[0]: each.to_numpy() for name, each in status.history.tables().items()}
+    for name in kept["tables"].keys() & TABLES:
+        np.testing.assert_array_equal(tables[name][:rows], kept["tables"][name], err_msg=name)
+
+
+def check(path):
+    kept, book, content = (
+        json.loads(path.with_suffix(".json").read_text()),
+        rl.Book.open(path),
+        path.read_bytes(),
+    )
+    status, before = book.status(), kept["status"]
+    assert path.read_bytes() == content
+    assert_whole(status, kept, before["rows"])
+    summary = status.summary()
+    for key in before.keys() & RECORDED:
+        is_exact = before[key] is None or isinstance(before[key], str)
+        assert summary[key] == (before[key] if is_exact else pytest.approx(before[key], abs=1e-9)), key
+
+    step = book.step(path.with_suffix(".csv"))
+    assert (step.rows, step.time, step.resent) == (1, book.status().time, [])
+    assert any("worked out again" in note for note in step.notes)
+    assert_whole(book.status(), kept, before["rows"])
+    if step.positions:
+        planned = [
+            vector(each["positions"]) + vector(each.get("pending", {0: 0}))
+            for each in (before, step.summary())
+        ]
+        np.testing.assert_allclose(planned[0] + vector(step.orders), planned[1], atol=1e-7)
+        if step.pending:  # What the old release had ordered still fills.
+            assert step.positions == pytest.approx(kept["next"]["positions"])
+    elif "rprt" not in path.name:  # Its rule has changed.
+        assert step.weights == pytest.approx(kept["next"]["weights"], abs=1e-6)
+    book.undo()
+    assert book.status().rows == before["rows"]
+
+
+@pytest.mark.parametrize("archive", sorted(file.name for file in KEPT.glob("*.tar.xz")))
+def test_every_kept_book_opens_with_its_history_whole_and_steps_on(tmp_path, archive):
+    assert len(unpack(archive, tmp_path)) > 50
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run(
+        [sys.executable, "-m", "tests.live.test_kept", tmp_path],
+        env=environment,
+        cwd=Path(__file__).parents[2],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout[-100:] + done.stderr[-3000:]
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore", RuntimeWarning)  # Uncompiled, NumPy warns of what kernels mean to do.
+    for each in sorted(Path(sys.argv[1]).glob("*.book")):
+        print(each.name)
+        check(each)
