@@ -22,10 +22,31 @@ PRICES = rl.read_prices(FOLDER / "prices.csv", kind="prices")[: STEPPED + 1]
 MINE = 3000 * np.sign(PRICES.diff(3))[3::4]
 LIMITS = {"max_vol": 50, "max_trade": 2000, "warmup": 10, "fee": 0.0005}
 
-PORTFOLIOS = (
-    "anticor:window=3 anticor-mix:window=4 bah best-so-far bnn:window=2,neighbours=3 corn:window=2 crp cwmr eg ftl "
-    "kelly:warmup=5 mix olmar olmar2 ons pamr rmr rprt soft-bayes tco up up:grid=5 wmamr"
-).split()
+PORTFOLIOS = [
+    "anticor:window=3",
+    "anticor-mix:window=4",
+    "bah",
+    "best-so-far",
+    "bnn:window=2,neighbours=3",
+    "corn:window=2",
+    "crp",
+    "cwmr",
+    "eg",
+    "ftl",
+    "kelly:warmup=5",
+    "mix",
+    "olmar",
+    "olmar2",
+    "ons",
+    "pamr",
+    "rmr",
+    "rprt",
+    "soft-bayes",
+    "tco",
+    "up",
+    "up:grid=5",
+    "wmamr",
+]
 FOLLOWERS = [
     *(f"blend:rule={rule}" for rule in ("adahedge", "boa", "ewa:eta=0.01", "fixed-share", "mlpoly")),
     *(f"pewr:selector={each},eta=0.01" for each in ("dartboard", "fll", "fll-star", "hedge", "random-walk")),

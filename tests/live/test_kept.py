@@ -81,7 +81,8 @@ def check(path):
             for each in (before, step.summary())
         ]
         np.testing.assert_allclose(planned[0] + vector(step.orders), planned[1], atol=1e-7)
-        if step.pending:  # What the old release had ordered still fills.
+        # What was ordered still fills. Release 0.1.0 dropped such orders for a retired asset.
+        if step.pending and "other-assets" not in path.name:
             assert step.positions == pytest.approx(kept["next"]["positions"])
     elif "rprt" not in path.name:  # Its rule has changed.
         assert step.weights == pytest.approx(kept["next"]["weights"], abs=1e-6)

@@ -44,7 +44,14 @@ def amend(keeper: TradingKeeper, command: str, options: dict[str, Any]) -> list[
     if "asset" in options:
         return _add_asset(keeper, options.pop("asset"), options)
     sources, tables = name_strategies(options.pop("strategy"), keeper.run.assets)
-    units, credit = name_units(options.pop("units", None), tables), options.pop("credit", False)
+    stated = keeper.run.settings.get("units", {})
+    usual = {stated.get(name) for name in keeper.run.strategies.given}
+    if tables and len(usual) > 1 and "units" not in options:
+        raise InputError("the book's strategies differ in their units, so give the new one's")
+    units, credit = (
+        name_units(options.pop("units", next(iter(usual), None)), tables),
+        options.pop("credit", False),
+    )
     if options:
         raise InputError(f"{', '.join(options)} can be given only with an asset")
     return [

@@ -131,7 +131,7 @@ def _priced(keeper: TradingKeeper, rows: Rows, holdings: Floats, findings: Findi
 
 def _doubt_fill_prices(keeper: TradingKeeper, rows: Rows, findings: Findings) -> None:
     if FILL_PRICES in rows.tables:
-        lacking = ~np.isnan(rows.prices).all(axis=1)
+        lacking = np.isfinite(rows.prices).sum(axis=1) > 0
         lacking[rows.tables[FILL_PRICES].rows] = False
         for t in np.flatnonzero(lacking)[:1]:
             findings.doubt(

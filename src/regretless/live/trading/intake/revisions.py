@@ -87,6 +87,13 @@ class _Asset:
         fit = is_same(self.given, self.expected * times + plus, room) | (self.same & np.isnan(self.expected))
         return fit | ~self.checked
 
+    def mostly(self, fit: Flags) -> bool:
+        """Say whether a change explains most prices. Those that it does not then count as changed."""
+        recent = fit[self.priced[-RECENT:]]
+        if explains := bool(recent.sum() > max(1, len(recent) / 2)):
+            self.same &= fit
+        return explains
+
     def most_moved(self) -> bool:
         """Rounding would let a price that is off by a cent pass for a dividend, so most must have moved."""
         stayed = is_same(self.given, self.expected, _rounding(self.given))[self.priced[-RECENT:]]
@@ -118,7 +125,7 @@ def _rebasing(asset: _Asset, ratio: float | None, row: int, findings: Findings) 
     gap = float(given[-1] - expected[-1])
     if asset.overlap.points:
         gap = gap if asset.fits(plus=gap).all() else float(np.median((given - expected)[-RECENT:]))
-        return [Event(row, ROLL, name, gap)] if _most(asset.fits(plus=gap)[priced]) else []
+        return [Event(row, ROLL, name, gap)] if asset.mostly(asset.fits(plus=gap)) else []
     times = float(given.sum() / expected.sum())
     if not asset.fits(times).all():
         if asset.fits(plus=gap).all():
@@ -130,7 +137,7 @@ def _rebasing(asset: _Asset, ratio: float | None, row: int, findings: Findings) 
             asset.checked[:] = False  # A factor fits only the last price, so the others are noted as changed.
             return [Event(row, DIVIDEND, name, float(given[-1] / expected[-1]))]
         times = float(np.median((given / expected)[-RECENT:]))
-        if not (_most(asset.fits(times)[priced]) and _is_dividend(times * (ratio or 1))):
+        if not (_is_dividend(times * (ratio or 1)) and asset.mostly(asset.fits(times))):
             return []
     events = [] if ratio is None else [Event(row, SPLIT, name, ratio)]
     if ratio and is_same(given, expected / ratio, asset.slack * max(1, times)).all():
@@ -152,10 +159,6 @@ def _rebasing(asset: _Asset, ratio: float | None, row: int, findings: Findings) 
 
 def _is_dividend(times: float) -> bool:
     return SMALLEST_FACTOR <= times <= 1 / SMALLEST_FACTOR
-
-
-def _most(fit: Flags) -> bool:
-    return fit[-RECENT:].sum() > max(1, len(fit[-RECENT:]) / 2)
 
 
 def _doubt_change(asset: _Asset, i: int, findings: Findings) -> None:
