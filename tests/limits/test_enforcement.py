@@ -13,8 +13,8 @@ def step(sizes, limits, position, target):
     return enforce(sizes, limits, position, target, UNMEASURED)
 
 
-def opened(price, group, lot=0.0, measures=False):
-    limits = open_limits(np.array(price, float), np.full(len(price), lot), np.array(group), measures)
+def opened(price, group, lot=0.0, rows=0):
+    limits = open_limits(np.array(price, float), np.full(len(price), lot), np.array(group), np.zeros((rows, len(price))))
     limits.open[:] = limits.free[:] = limits.all_free[:] = True
     return limits
 
@@ -51,10 +51,10 @@ def random_rows(seed, lot):
     """Yield for each row whether it was flagged, whether it kept its limits, and its share of the target's gross."""
     rng = np.random.default_rng(seed)
     n, (risky, gross, net, groups, caps, shares, value, single, gaps) = (
-        rng.choice([3, 8, 30]),
+        rng.choice([3, 8, 30, 120]),
         rng.random(9) < 0.5,
     )
-    limits = opened(np.exp(rng.normal(3, 0.5, n)), rng.integers(-1, 3, n) if groups else [-1] * n, lot, risky)
+    limits = opened(np.exp(rng.normal(3, 0.5, n)), rng.integers(-1, 3, n) if groups else [-1] * n, lot, risky * (n if n < 100 else 2))
     price, position, common = limits.price, np.zeros(n), rng.normal(0.5, 0.5, n)
     tight = rng.choice([0, 1000.0], 1 + len(limits.max_group))
     members = np.vstack([np.ones(n), limits.group == np.arange(len(limits.max_group))[:, None]])
@@ -65,7 +65,8 @@ def random_rows(seed, lot):
             target = rng.normal(30, 200, n)
         covariance = 1e-4 * (np.outer(common, common) + np.eye(n)) * np.outer(price, price)
         if risky:
-            limits.covariance[:], limits.per_variance[0] = covariance, 1 / (1000 * n * size)
+            limits.covariance[:] = covariance if n < 100 else (0.01 * common * price, 0.01 * price)
+            limits.per_variance[0] = 1 / (1000 * n * size)
         limits.per_gross[0] = gross / (2000 * n * size) ** 2
         limits.max_net[0], limits.max_group[:] = tight[0] * size if net else np.inf, tight[1:] * size
         limits.high[:] = 4000 * size / price if caps else np.inf

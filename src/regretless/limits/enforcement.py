@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import generic, jitable
 from regretless.core.state import Floats
+from regretless.limits.covariance import variance
 from regretless.limits.lots import round_goal, round_step
 from regretless.limits.nets import balance
-from regretless.limits.norms import INSIDE, LEGAL, Limits, has_nets, is_inside, load, pace, variance
+from regretless.limits.norms import INSIDE, LEGAL, Limits, has_nets, is_inside, load, pace
 from regretless.limits.projection import nearest
 
 # What happened to a target, as bits.
@@ -145,12 +146,14 @@ def _keep_inside(limits: Limits, position: Floats, goal: Floats, step: Floats, b
     pull_back(base, middle, 0.5)
     start, end = variance(limits.covariance, base), variance(limits.covariance, step)
     bend = 2 * (start + end) - 4 * variance(limits.covariance, middle)
-    low, high = 0.0, 1.0
+    low, high, too_gross = 0.0, 1.0, load(limits, step, 0.0) > 1
     for _ in range(40):
         part = (low + high) / 2
-        copy(step, middle)
-        pull_back(base, middle, part)
-        risk = start + part * (end - start) - part * (1 - part) * bend
-        low, high = (part, high) if load(limits, middle, risk) <= 1 else (low, part)
+        used = (start + part * (end - start) - part * (1 - part) * bend) * limits.per_variance[0]
+        if too_gross:
+            copy(step, middle)
+            pull_back(base, middle, part)
+            used = max(used, load(limits, middle, 0.0))
+        low, high = (part, high) if used <= 1 else (low, part)
     pull_back(base, step, low)
     return SLOWED

@@ -6,10 +6,12 @@ import numpy as np
 
 from regretless.core.compiled import jitable
 from regretless.core.state import Flags, Floats, Ints, cell
+from regretless.limits.covariance import variance
 
 INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
 LEGAL = 1 + 2e-12  # The same for a trade's pace.
 NEUTRAL = 1e-10  # A net may pass its limit by this share of the gross, for rounding.
+FEW = 50  # Past this many assets, the rare paths give up a little precision for a cost that is bounded.
 SCRATCH_ROWS = 10
 NET, LEVEL = range(2)  # Rows of `limits.group_scratch`.
 WHOLE = -2  # Its column for all the assets. The last is for those in no group.
@@ -32,7 +34,7 @@ class Limits(NamedTuple):
     low: Floats
     high: Floats
     lot: Floats  # Zeros, if there are no lots.
-    covariance: Floats  # Of one row's P&L per share. It has no rows if risk is not measured.
+    covariance: Floats  # Of one row's P&L per share, in one of the forms of `covariance.py`.
     price: Floats  # The market's own array.
     open: Flags  # Listed, and past its warm-up.
     free: Flags  # Open, and priced on this row.
@@ -42,7 +44,7 @@ class Limits(NamedTuple):
     group_scratch: Floats
 
 
-def open_limits(price: Floats, lot: Floats, group: Ints, measures: bool = True) -> Limits:
+def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats) -> Limits:
     """Return limits that bind nothing yet, on the market whose prices are `price`."""
     assets = len(price)
     return Limits(
@@ -57,7 +59,7 @@ def open_limits(price: Floats, lot: Floats, group: Ints, measures: bool = True) 
         low=np.full(assets, -np.inf),
         high=np.full(assets, np.inf),
         lot=lot,
-        covariance=np.zeros((assets * measures, assets)),
+        covariance=covariance,
         price=price,
         open=np.zeros(assets, np.bool_),
         free=np.zeros(assets, np.bool_),
@@ -66,52 +68,6 @@ def open_limits(price: Floats, lot: Floats, group: Ints, measures: bool = True) 
         scratch=np.zeros((SCRATCH_ROWS, assets)),
         group_scratch=np.zeros((8, group.max() + 3)),
     )
-
-
-@jitable
-def variance(covariance: Floats, position: Floats) -> float:
-    if len(covariance) == 0:
-        return 0.0
-    if len(position) == 2:
-        x, y = position[0], position[1]
-        return x * x * covariance[0, 0] + 2 * x * y * covariance[1, 0] + y * y * covariance[1, 1]
-    return _variance(covariance, position)
-
-
-@jitable(reorder=True, inline=False)
-def _variance(covariance: Floats, x: Floats) -> float:
-    """Sum the lower triangle, four rows at a time. With many assets, this is where the time goes."""
-    total, whole = 0.0, len(x) - len(x) % 4
-    for i in range(0, whole, 4):
-        a, b, c, d = covariance[i], covariance[i + 1], covariance[i + 2], covariance[i + 3]
-        for j in range(i + 4):
-            rows = x[i] * a[j] + x[i + 1] * b[j] + x[i + 2] * c[j] + x[i + 3] * d[j]
-            total += (2.0 if j < i else 1.0) * x[j] * rows
-    for i in range(whole, len(x)):
-        for j in range(i + 1):
-            total += (2.0 if j < i else 1.0) * x[j] * x[i] * covariance[i, j]
-    return total
-
-
-@jitable(reorder=True)
-def multiply(covariance: Floats, position: Floats, product: Floats) -> None:
-    for i in range(len(position)):
-        row = 0.0
-        for j in range(len(covariance)):
-            row += covariance[i, j] * position[j]
-        product[i] = row
-
-
-@jitable
-def own_variance(covariance: Floats, asset: int) -> float:
-    return covariance[asset, asset] if len(covariance) else 0.0
-
-
-@jitable
-def add_column(covariance: Floats, asset: int, shares: float, product: Floats) -> None:
-    """Keep `product` equal to covariance·position, as the position gains shares of one asset."""
-    for j in range(len(covariance)):
-        product[j] += shares * covariance[asset, j]
 
 
 @jitable(reorder=True)

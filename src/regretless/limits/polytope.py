@@ -9,21 +9,54 @@ import math
 
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
-from regretless.limits.norms import LEVEL, NET, WHOLE, Limits, has_nets, tally
+from regretless.limits.covariance import own_variance
+from regretless.limits.norms import LEVEL, NET, WHOLE, Limits, has_nets, load, net_excess, tally
 
 # Rows of `limits.group_scratch`. LONGS and SHORTS are how fast the shift moves each side's money.
 LONGS, SHORTS, SHIFT, BELOW, ABOVE, WANTED = range(2, 8)
-LOW, HIGH = range(2)  # Rows of `limits.scratch`: the box.
+LOW, HIGH, METRIC = range(3)  # Rows of `limits.scratch`: the box, and W.
 EXACT = 1e-13  # Of the gross.
+
+
+@jitable(inline=False)
+def set_box(limits: Limits, position: Floats, horizon: float) -> None:
+    """Narrow the caps to what each asset can reach in so many rows."""
+    low, high = limits.scratch[LOW], limits.scratch[HIGH]
+    for j in range(len(position)):
+        reach = math.inf if limits.free[j] else 0.0
+        if limits.free[j] and limits.per_asset_trade[j] and horizon < math.inf:
+            reach = horizon / math.sqrt(limits.per_asset_trade[j])
+        low[j] = min(max(limits.low[j], position[j] - reach), position[j] + reach)
+        high[j] = min(max(limits.high[j], position[j] - reach), position[j] + reach)
+
+
+@jitable(inline=False)
+def set_metric(limits: Limits, balance: float) -> None:
+    """Weigh the limits on a trade's length into one. If there is none, distance is in risk, or else in money."""
+    metric, shares, value = limits.scratch[METRIC], limits.per_trade[0], limits.per_trade_value[0]
+    for j in range(len(metric)):
+        weight = balance * shares + (1 - balance) * value * limits.price[j] ** 2
+        weight = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
+        metric[j] = weight if limits.free[j] else 1.0
+
+
+@jitable(inline=False, reorder=True)
+def lengths(limits: Limits, before: Floats, after: Floats) -> tuple[float, float]:
+    """Return the squared rows that a trade takes under the limit in shares, and under that in money."""
+    shares = value = 0.0
+    for j in range(len(after)):
+        shares += (after[j] - before[j]) ** 2
+        value += ((after[j] - before[j]) * limits.price[j]) ** 2
+    return shares * limits.per_trade[0], value * limits.per_trade_value[0]
 
 
 @jitable(inline=False)
 def confine(limits: Limits, metric: Floats, trial: Floats, point: Floats) -> None:
     """Set `point` to the nearest to `trial`. Where the box misses a limit, it comes as close as the box lets it."""
     low, high = limits.scratch[LOW], limits.scratch[HIGH]
-    if limits.per_gross[0] == 0 and not has_nets(limits):
-        for j in range(len(trial)):
-            point[j] = min(max(trial[j], low[j]), high[j])
+    for j in range(len(trial)):
+        point[j] = min(max(trial[j], low[j]), high[j])
+    if load(limits, point, 0.0) <= 1 and not (has_nets(limits) and net_excess(limits, point) > 0):
         return
     far = 0.0  # Past this multiplier, no holding is still to start moving.
     for j in range(len(trial)):

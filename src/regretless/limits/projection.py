@@ -10,6 +10,7 @@ Three loops nest, and none factorises a matrix:
   They are scaled by the problem's diagonal, without which unequal prices take hundreds of steps.
 
 Limits on each asset's trade narrow the caps to a box about the position.
+For many assets all this would take thousands of products with the covariance, so `retreat.py` stands in.
 """
 
 import math
@@ -17,11 +18,13 @@ import math
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
-from regretless.limits.norms import Limits, multiply, own_variance, pace
-from regretless.limits.polytope import HIGH, LOW, confine
+from regretless.limits.covariance import multiply, own_variance
+from regretless.limits.norms import FEW, Limits, pace
+from regretless.limits.polytope import METRIC, confine, lengths, set_box, set_metric
+from regretless.limits.retreat import retreat
 
 # Rows of `limits.scratch`.
-METRIC, DIAGONAL, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(2, 10)
+DIAGONAL, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(3, 10)
 PRECISION = 1e-3  # Of the distance, relative to itself.
 
 
@@ -31,18 +34,16 @@ def nearest(limits: Limits, position: Floats, best: Floats) -> float:
 
     Where assets that cannot trade, or not fast enough, put the region out of reach, `best` has the least risk.
     """
+    if len(position) > FEW:
+        retreat(limits, position, best)
+        return math.sqrt(pace(limits, position, best))
     horizon = math.inf if limits.per_trade[0] > 0 or limits.per_trade_value[0] > 0 else 1.0
     while True:
-        for j in range(len(position)):
-            reach = math.inf if limits.free[j] else 0.0
-            if limits.free[j] and limits.per_asset_trade[j]:
-                reach = horizon / math.sqrt(limits.per_asset_trade[j])
-            limits.scratch[LOW, j] = min(max(limits.low[j], position[j] - reach), position[j] + reach)
-            limits.scratch[HIGH, j] = min(max(limits.high[j], position[j] - reach), position[j] + reach)
-        lengths, used = max(_nearest_in_box(limits, position, best), 1.0), pace(limits, position, best)
-        if horizon < math.inf or used <= lengths * (1 + PRECISION):
+        set_box(limits, position, horizon)
+        rows, used = max(_nearest_in_box(limits, position, best), 1.0), pace(limits, position, best)
+        if horizon < math.inf or used <= rows * (1 + PRECISION):
             return math.sqrt(used)
-        horizon = math.sqrt(lengths)
+        horizon = math.sqrt(rows)
 
 
 @jitable
@@ -52,29 +53,22 @@ def _nearest_in_box(limits: Limits, position: Floats, best: Floats) -> float:
     balance = (
         0.5 if limits.per_trade[0] > 0 and limits.per_trade_value[0] > 0 else 1.0 * (limits.per_trade[0] > 0)
     )
-    least = math.inf
-    for _ in range(60):
-        for j in range(len(position)):
-            weight = (
-                balance * limits.per_trade[0]
-                + (1 - balance) * limits.per_trade_value[0] * limits.price[j] ** 2
-            )
-            weight = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
-            metric[j] = weight if limits.free[j] else 1.0
+    least, odds, boldness, last = math.inf, 0.0, 1.0, 0.0
+    for _ in range(30):
+        set_metric(limits, balance)
         _project(limits, metric, position, found)
-        shares = value = 0.0
-        for j in range(len(position)):
-            shares += (found[j] - position[j]) ** 2 * limits.per_trade[0]
-            value += ((found[j] - position[j]) * limits.price[j]) ** 2 * limits.per_trade_value[0]
+        shares, value = lengths(limits, position, found)
         if max(shares, value) < least:
             least = max(shares, value)
             copy(found, best)
         # No point does better than this one's weighted mean of the two.
         if least <= max(1.0, (balance * shares + (1 - balance) * value) * (1 + 4 * PRECISION)):
             break
-        balance = (
-            balance * math.sqrt(shares) / (balance * math.sqrt(shares) + (1 - balance) * math.sqrt(value))
-        )
+        # Lawson's step in the log of the odds, lengthened while it keeps its direction.
+        step = math.log(shares / value) / 2
+        boldness = boldness * (3.0 if step * last > 0 else 0.4 if last else 1.0)
+        odds, last = odds + min(max(boldness * step, -3.0), 3.0), step
+        balance = 1 / (1 + math.exp(-odds))
     return least
 
 

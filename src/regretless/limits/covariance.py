@@ -1,0 +1,116 @@
+"""The covariance of one row's P&L per share, and all that may be done with it.
+
+It is an array with a column for each asset, in one of three forms that its number of rows tells apart, so one
+compiled loop serves them all:
+
+- a row for each asset: the full matrix;
+- fewer: a row of L for each factor, and then each asset's specific volatility s, for the matrix LᵀL + diag(s²);
+- none: risk is not measured, and every variance is 0.
+"""
+
+import numpy as np
+
+from regretless.algorithms.regions import least_eigenvalue
+from regretless.algorithms.vectors import dot
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats
+
+
+@jitable
+def is_full(covariance: Floats) -> bool:
+    return len(covariance) == covariance.shape[1]
+
+
+@jitable
+def variance(covariance: Floats, position: Floats) -> float:
+    if len(position) == 2:
+        if len(covariance) == 0:
+            return 0.0
+        x, y = position[0], position[1]
+        return x * x * covariance[0, 0] + 2 * x * y * covariance[1, 0] + y * y * covariance[1, 1]
+    return (
+        _full_variance(covariance, position)
+        if is_full(covariance)
+        else _factor_variance(covariance, position)
+    )
+
+
+@jitable(reorder=True, inline=False)
+def _full_variance(covariance: Floats, x: Floats) -> float:
+    """Sum the lower triangle, four rows at a time. With many assets, this is where the time goes."""
+    total, whole = 0.0, len(x) - len(x) % 4
+    for i in range(0, whole, 4):
+        a, b, c, d = covariance[i], covariance[i + 1], covariance[i + 2], covariance[i + 3]
+        for j in range(i + 4):
+            rows = x[i] * a[j] + x[i + 1] * b[j] + x[i + 2] * c[j] + x[i + 3] * d[j]
+            total += (2.0 if j < i else 1.0) * x[j] * rows
+    for i in range(whole, len(x)):
+        for j in range(i + 1):
+            total += (2.0 if j < i else 1.0) * x[j] * x[i] * covariance[i, j]
+    return total
+
+
+@jitable(reorder=True, inline=False)
+def _factor_variance(covariance: Floats, x: Floats) -> float:
+    total = 0.0
+    for a in range(len(covariance) - 1):
+        total += dot(covariance[a], x) ** 2
+    for j in range(len(x) if len(covariance) else 0):
+        total += (covariance[-1, j] * x[j]) ** 2
+    return total
+
+
+@jitable
+def multiply(covariance: Floats, position: Floats, product: Floats) -> None:
+    for j in range(len(product)):
+        product[j] = 0.0
+    add_product(covariance, position, product)
+
+
+@jitable(reorder=True, inline=False)
+def add_product(covariance: Floats, position: Floats, total: Floats) -> None:
+    """Add covariance·position to `total`. With a full matrix, only the assets that are held cost anything."""
+    full = is_full(covariance)
+    for a in range(len(covariance) - (not full)):
+        row = covariance[a]
+        times = position[a] if full else dot(row, position)
+        for j in range(len(total) if times else 0):
+            total[j] += times * row[j]
+    for j in range(0 if full or not len(covariance) else len(total)):
+        total[j] += covariance[-1, j] ** 2 * position[j]
+
+
+@jitable
+def own_variance(covariance: Floats, asset: int) -> float:
+    """Return the variance of one share of an asset."""
+    if is_full(covariance):
+        return covariance[asset, asset]
+    total = 0.0
+    for a in range(len(covariance)):
+        total += covariance[a, asset] ** 2
+    return total
+
+
+def split(covariance: Floats, asset: int, ratio: float) -> None:
+    """Take in that each share of an asset has become `ratio` shares."""
+    covariance[:, asset] /= ratio
+    if is_full(covariance):
+        covariance[asset] /= ratio
+
+
+def as_matrix(covariance: Floats) -> Floats:
+    """Return the full matrix, as a new array. It has no rows if risk is not measured."""
+    if is_full(covariance) or not len(covariance):
+        return covariance.copy()
+    matrix = covariance[:-1].T @ covariance[:-1]
+    matrix[np.diag_indices_from(matrix)] += covariance[-1] ** 2
+    return matrix
+
+
+def least_variance(covariance: Floats) -> float:
+    """Return a floor under the variance of any position of length 1."""
+    return (
+        least_eigenvalue("covariance", covariance)
+        if is_full(covariance)
+        else float(covariance[-1].min() ** 2)
+    )

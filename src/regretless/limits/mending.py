@@ -1,0 +1,176 @@
+"""Mending, a lot at a time, the limits that rounding broke.
+
+Each pass takes the best lot from each block of `FEW` assets, so the passes are no more for many assets than for few.
+"""
+
+import math
+
+import numpy as np
+
+from regretless.algorithms.vectors import copy, dot
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats
+from regretless.limits.covariance import add_product, multiply, own_variance
+from regretless.limits.norms import (
+    FEW,
+    INSIDE,
+    LEGAL,
+    LEVEL,
+    NET,
+    WHOLE,
+    Limits,
+    beyond_caps,
+    gross,
+    has_nets,
+    net_excess,
+)
+
+SLOPE, NEXT, BEND, RELIEF, ADDED = range(2, 7)  # Rows of `limits.scratch`.
+ROUNDING = 1e-9  # Of a lot.
+
+
+@jitable
+def lots_beyond(limits: Limits, point: Floats) -> float:
+    lots = 0.0
+    for j in range(len(point)):
+        lots += beyond_caps(limits, j, point[j]) / limits.lot[j]
+    return lots
+
+
+@jitable
+def next_lot(limits: Limits, j: int, start: float, now: float, goal: float) -> float:
+    """Return asset j's next whole lot toward the goal, if it is not there and its own trade limit allows."""
+    sign, lot = math.copysign(1.0, goal - now), limits.lot[j]
+    after = sign * (np.floor(sign * now / lot + ROUNDING) + 1) * lot + 0.0
+    stays = abs(goal - now) < ROUNDING * lot or not limits.free[j]
+    return now if stays or (after - start) ** 2 * limits.per_asset_trade[j] > LEGAL else after
+
+
+@jitable
+def grown(
+    limits: Limits, j: int, start: float, now: float, after: float, shares: float, value: float
+) -> tuple[float, float]:
+    """Return a trade's squared sizes once asset j's leg ends at `after`."""
+    growth = (after - start) ** 2 - (now - start) ** 2
+    return shares + growth, value + growth * limits.price[j] ** 2
+
+
+@jitable
+def affordable(limits: Limits, shares: float, value: float) -> bool:
+    return max(shares * limits.per_trade[0], value * limits.per_trade_value[0]) <= LEGAL
+
+
+@jitable(inline=False)
+def level_nets(
+    limits: Limits, position: Floats, exact: Floats, point: Floats, shares: float, value: float
+) -> None:
+    """Mend the nets: first by the lots that stray least from `exact` for what they mend.
+
+    `shares` and `value` are the squared sizes of the trade from `position`: NaN for a goal, which is no trade.
+    """
+    for _ in range(2 * min(len(point), FEW) + 16):
+        if net_excess(limits, point) == 0:
+            return
+        stuck = True
+        for first in range(0, len(point), FEW):
+            least, chosen, outcome = math.inf, -1, (0.0, 0.0, 0.0)
+            for j in range(first, min(first + FEW, len(point))):
+                start = math.nan if math.isnan(shares) else position[j]
+                sign = -1.0 if _net_growth(limits, j, -limits.lot[j]) < 0 else 1.0
+                after = next_lot(limits, j, start, point[j], sign * math.inf)
+                mended = -_net_growth(limits, j, after - point[j])
+                if mended > ROUNDING * limits.lot[j] * limits.price[j] and not beyond_caps(limits, j, after):
+                    cost = (
+                        limits.price[j] ** 2 * ((after - exact[j]) ** 2 - (point[j] - exact[j]) ** 2) / mended
+                    )
+                    more_shares, more_value = grown(limits, j, start, point[j], after, shares, value)
+                    if cost < least and (math.isnan(shares) or affordable(limits, more_shares, more_value)):
+                        least, chosen, outcome = cost, j, (after, more_shares, more_value)
+            if chosen >= 0:
+                _take(limits, chosen, outcome[0], point)
+                stuck, shares, value = False, outcome[1], outcome[2]
+        if stuck:
+            return
+
+
+@jitable
+def _net_growth(limits: Limits, j: int, shares: float) -> float:
+    """Return how much further past the net and group limits the tallied position is, with more of asset j."""
+    table, growth = limits.group_scratch, 0.0
+    for g in (limits.group[j], WHOLE):
+        growth += max(0.0, abs(table[NET, g] + shares * limits.price[j]) - table[LEVEL, g])
+        growth -= max(0.0, abs(table[NET, g]) - table[LEVEL, g])
+    return growth
+
+
+@jitable
+def _take(limits: Limits, j: int, after: float, point: Floats) -> None:
+    """Move asset j, and keep the tally true."""
+    for g in (limits.group[j], WHOLE):
+        limits.group_scratch[NET, g] += (after - point[j]) * limits.price[j]
+    point[j] = after
+
+
+@jitable
+def add_safest_lots(
+    limits: Limits,
+    position: Floats,
+    goal: Floats,
+    point: Floats,
+    shares: float,
+    value: float,
+    least: float,
+    best: Floats,
+) -> float:
+    """Add the least risky lot, again and again, and keep in `best` the last trade with the least breach.
+
+    A breach may grow on the way: one leg of a hedge can break the limit that both legs keep.
+    """
+    slope, after, added = limits.scratch[SLOPE], limits.scratch[NEXT], limits.scratch[ADDED]
+    bend, relief = limits.scratch[BEND], limits.scratch[RELIEF]
+    multiply(limits.covariance, point, slope)
+    exposure, beyond = gross(limits.price, point), lots_beyond(limits, point)
+    for j in range(len(point)):
+        _offer(limits, j, position[j], point[j], goal[j])
+    per_net = 1 / gross(limits.price, limits.lot) if has_nets(limits) else 0.0
+    for _ in range(2 * min(len(point), FEW) + 16):
+        risk, stuck = dot(point, slope), True
+        breach = max(INSIDE, risk * limits.per_variance[0], exposure**2 * limits.per_gross[0]) + beyond
+        breach += net_excess(limits, point) * per_net if per_net else 0.0
+        if breach <= least and shares > 0:
+            least = breach
+            copy(point, best)
+        for first in range(0, len(point), FEW):
+            safest, chosen, outcome = math.inf, -1, (0.0, 0.0, 0.0)
+            for j in range(first, min(first + FEW, len(point))):
+                added[j], new_risk = 0.0, risk + 2 * (after[j] - point[j]) * slope[j] + bend[j]
+                new_exposure = exposure + limits.price[j] * (abs(after[j]) - abs(point[j]))
+                score = (
+                    max(new_risk * limits.per_variance[0], new_exposure**2 * limits.per_gross[0]) - relief[j]
+                )
+                score += _net_growth(limits, j, after[j] - point[j]) * per_net if per_net else 0.0
+                if score < safest:
+                    more_shares, more_value = grown(limits, j, position[j], point[j], after[j], shares, value)
+                    if affordable(limits, more_shares, more_value):
+                        safest, chosen, outcome = score, j, (more_shares, more_value, new_exposure)
+                    else:
+                        relief[j] = -math.inf
+            if chosen >= 0:
+                shares, value, exposure = outcome
+                beyond = beyond - relief[chosen] if beyond - relief[chosen] > 1e-12 else 0.0
+                stuck, added[chosen] = False, after[chosen] - point[chosen]
+                _take(limits, chosen, after[chosen], point)
+                _offer(limits, chosen, position[chosen], point[chosen], goal[chosen])
+        if stuck:
+            break
+        add_product(limits.covariance, added, slope)
+    return least
+
+
+@jitable
+def _offer(limits: Limits, j: int, start: float, now: float, goal: float) -> None:
+    """Note asset j's next lot, its own variance, and the lots beyond a cap that it removes: −∞ if there is none."""
+    after = limits.scratch[NEXT, j] = next_lot(limits, j, start, now, goal)
+    relief = (beyond_caps(limits, j, now) - beyond_caps(limits, j, after)) / limits.lot[j]
+    limits.scratch[BEND, j] = (after - now) ** 2 * own_variance(limits.covariance, j)
+    limits.scratch[RELIEF, j] = relief if after != now else -math.inf

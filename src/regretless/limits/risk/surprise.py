@@ -1,0 +1,39 @@
+"""What a factor model misses. A bet on one small industry looks like many independent bets, and so too safe.
+
+Each holder's squared P&L is therefore averaged in units of the variance that was forecast for it. Where that is
+over 1, the holder's forecasts are multiplied by it.
+"""
+
+from regretless.algorithms.market import Market
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats
+from regretless.limits.covariance import variance
+from regretless.limits.risk.state import Risk
+
+MEAN, ROWS = range(2)  # Columns of `Risk.surprise`.
+PRIOR, MEMORY = (
+    5.0,
+    90.0,
+)  # The rows that a mean of 1 is worth at the start, and the most that the mean spans.
+LARGEST = 25.0  # Of one row, so that a bad tick is soon forgotten.
+
+
+@jitable
+def surprise(risk: Risk, holder: int) -> float:
+    """Return the factor on a holder's variance."""
+    return max(1.0, risk.surprise[holder, MEAN]) if len(risk.surprise) else 1.0
+
+
+@jitable(inline=False, reorder=True)
+def review(risk: Risk, covariance: Floats, market: Market, positions: Floats) -> None:
+    """Compare what the last row's positions made with the last row's covariance."""
+    for holder in range(len(risk.surprise)):
+        position, own, gain = positions[holder], risk.surprise[holder], 0.0
+        for j in range(len(position)):
+            gain += position[j] * (market.price[j] - market.previous[j])
+        forecast = variance(covariance, position) if gain else 0.0
+        if forecast > 0:
+            own[ROWS] += 1
+            own[MEAN] += (min(gain**2 / forecast, LARGEST * max(1.0, own[MEAN])) - own[MEAN]) / min(
+                PRIOR + own[ROWS], MEMORY
+            )
