@@ -14,7 +14,9 @@ def step(sizes, limits, position, target):
 
 
 def opened(price, group, lot=0.0, rows=0):
-    limits = open_limits(np.array(price, float), np.full(len(price), lot), np.array(group), np.zeros((rows, len(price))))
+    limits = open_limits(
+        np.array(price, float), np.full(len(price), lot), np.array(group), np.zeros((rows, len(price)))
+    )
     limits.open[:] = limits.free[:] = limits.all_free[:] = True
     return limits
 
@@ -54,7 +56,12 @@ def random_rows(seed, lot):
         rng.choice([3, 8, 30, 120]),
         rng.random(9) < 0.5,
     )
-    limits = opened(np.exp(rng.normal(3, 0.5, n)), rng.integers(-1, 3, n) if groups else [-1] * n, lot, risky * (n if n < 100 else 2))
+    limits = opened(
+        np.exp(rng.normal(3, 0.5, n)),
+        rng.integers(-1, 3, n) if groups else [-1] * n,
+        lot,
+        risky * (n if n < 100 else 2),
+    )
     price, position, common = limits.price, np.zeros(n), rng.normal(0.5, 0.5, n)
     tight = rng.choice([0, 1000.0], 1 + len(limits.max_group))
     members = np.vstack([np.ones(n), limits.group == np.arange(len(limits.max_group))[:, None]])

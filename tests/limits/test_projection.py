@@ -62,7 +62,7 @@ def random_case(seed, **speeds):
     limits = open_desk(terms, Layout(n, [], [Holder(Style.TARGET)], Patience(30), False, False)).limits
     if seed % 2:
         groups = rng.integers(-1, 3, n)
-        nets = open_limits(price, limits.lot, groups)
+        nets = open_limits(price, limits.lot, groups, limits.covariance)
         nets.max_net[:], nets.max_group[:] = (
             rng.choice([0, 3000, np.inf]),
             rng.choice([0, 5000, np.inf], groups.max() + 1),

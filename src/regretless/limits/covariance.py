@@ -91,7 +91,7 @@ def own_variance(covariance: Floats, asset: int) -> float:
     return total
 
 
-def split(covariance: Floats, asset: int, ratio: float) -> None:
+def split_shares(covariance: Floats, asset: int, ratio: float) -> None:
     """Take in that each share of an asset has become `ratio` shares."""
     covariance[:, asset] /= ratio
     if is_full(covariance):

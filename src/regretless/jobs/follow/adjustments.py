@@ -13,6 +13,7 @@ from regretless.jobs.follow.desk import Desk, Holder, Layout, open_desk, state_t
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Strategies
+from regretless.limits.covariance import split_shares
 
 
 class Adjustments:
@@ -69,8 +70,7 @@ class Adjustments:
             desk.mandate.sizing.usual[asset] /= ratio
         for shares in counts:
             shares[..., asset] *= ratio
-        desk.limits.covariance[asset : asset + 1] /= ratio
-        desk.limits.covariance[:, asset] /= ratio
+        split_shares(desk.limits.covariance, asset, ratio)
         desk.limits.steady[0] = False
 
     def hold(self, shares: Floats) -> None:

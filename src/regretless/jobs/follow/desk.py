@@ -73,13 +73,11 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     assets, strategies, books = layout.assets, len(layout.strategies), len(layout.books)
     holders, accounts = strategies + books, strategies + books + strategies * layout.twins
     require_memory(
-        8 * assets * (2 * assets * settings.measures_risk + accounts * (settings["delay"] + 6)),
+        8 * assets * accounts * (settings["delay"] + 6),
         f"{assets} assets with a delay of {settings['delay']}",
     )
     market, start = open_market(assets, layout.patience, settings.points), settings.array("holdings", 0.0)
-    given = None if "covariance" not in settings else np.array(settings["covariance"])
-    if given is not None and settings.points:
-        given *= np.outer(*[settings.array("multiplier", 1.0)] * 2)
+    risk = _start_risk(settings, holders)
     rolling, mandate = settings["risk"] == "rolling", _open_mandate(settings, layout)
     costly = any(settings.array(name, 0.0).any() for name in COSTS)
     others = settings.keys() & LIMITS.keys() - {"max_vol", "max_trade", "max_position"}
@@ -93,16 +91,8 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
         # In lots a stage of a chase could round to nothing, so the book heads for the leader itself.
         float(step) if step > 0 and not lots else math.inf,
         market,
-        start_risk(
-            assets,
-            rolling,
-            settings["warmup"],
-            settings["half_life"],
-            given,
-            points=settings.points,
-            measures=settings.measures_risk,
-        ),
-        open_limits(market.price, np.zeros(assets), settings.group_codes, settings.measures_risk),
+        risk,
+        open_limits(market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape)),
         (WholeLots if lots else AnyAmount)(np.zeros(assets), np.zeros(assets)),
         mandate,
         open_accounts(accounts, start, costly, settings["delay"]),
@@ -123,6 +113,26 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     )
     desk.limits.steady[0] = not (moves or settings.dated or lots or start.any() or settings.retired)
     return desk
+
+
+def _start_risk(settings: Any, holders: int) -> Risk:
+    given, loadings = (
+        np.array(settings[name]) if name in settings else None for name in ("covariance", "loadings")
+    )
+    if given is not None and settings.points:
+        given *= np.outer(*[settings.array("multiplier", 1.0)] * 2)
+    return start_risk(
+        len(settings.assets),
+        settings["risk"] == "rolling",
+        settings["warmup"],
+        settings["half_life"],
+        given,
+        points=settings.points,
+        measures=settings.measures_risk,
+        factors=settings.get("factors", 0),
+        loadings=loadings,
+        holders=holders * ("max_vol" in settings),
+    )
 
 
 def state_terms(desk: Desk, settings: Any, layout: Layout) -> None:

@@ -19,6 +19,7 @@ from regretless.jobs.follow.mandate import VOLUME_ROWS
 from regretless.jobs.follow.performance import Performance, attribute
 from regretless.jobs.follow.run import FollowRun, Trail
 from regretless.jobs.follow.summary import summarise
+from regretless.limits.covariance import as_matrix
 from regretless.limits.enforcement import OUTSIDE, SLOWED
 from regretless.limits.options import LIMITS
 from regretless.limits.usage import Holdings, measure
@@ -40,7 +41,7 @@ class FollowFigures:
         """`rerun` runs a baseline on the same rows, in the follower's place."""
         self.settings, self.follower, self.trail = run.settings, run.followers[0], trail
         self.index, self.warmup = inputs.prices.index, run.desk.risk.warmup
-        self.covariance = run.desk.limits.covariance.copy()  # Of one row's P&L per share, on the last row.
+        self._covariance = run.desk.limits.covariance.copy()
         self.positions = pd.DataFrame(record.positions, self.index, run.assets, copy=False)
         self.pnl = pd.DataFrame(record.pnl, self.index, ["book", *run.sources], copy=False)
         self._run, self._record, self._inputs, self._rerun = run, record, inputs, rerun
@@ -48,6 +49,11 @@ class FollowFigures:
     def __getstate__(self) -> dict[str, Any]:
         """A copy takes the baselines' results along, in place of the means to run them."""
         return vars(self) | {"baselines": self.baselines, "_rerun": None}
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Of one row's P&L per share, on the last row."""
+        return as_matrix(self._covariance)
 
     @cached_property
     def trades(self) -> pd.DataFrame:

@@ -35,9 +35,10 @@ from regretless.jobs.follow.mandate import (
     restate,
     size,
 )
+from regretless.limits.covariance import variance
 from regretless.limits.enforcement import OUTSIDE, SLOWED, UNMEASURED, enforce, fill_risk_limit, move_or_wait
-from regretless.limits.norms import pace, variance
-from regretless.limits.risk import assess
+from regretless.limits.norms import pace
+from regretless.limits.risk import assess, note_night, opens_session, review, surprise
 
 TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
 
@@ -129,6 +130,7 @@ def _assume_plain(books: tuple[int, ...] | None, desk: Desk) -> None:
     assume(desk.accounts.delay == 0)
     assume(not desk.accounts.costly)
     assume(not desk.risk.rolling)
+    assume(len(desk.risk.surprise) == 0)
     assume(not desk.limits.per_gross[0] > 0)
 
 
@@ -148,7 +150,12 @@ def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, ta
         desk.highest[len(prices)] = max(desk.highest[len(prices)], slope)
     for holder in range(len(accounts.pnl)):
         mark(accounts, market, holder, ticks)
-    assess(desk.risk, limits, market.previous, market.tradable, market.listed)
+    night = opens_session(desk.risk, ticks)
+    if night:
+        note_night(desk.risk, market, accounts.held[desk.strategies])
+    if len(desk.risk.surprise):
+        review(desk.risk, limits.covariance, market, accounts.planned)
+    assess(desk.risk, limits, market, night)
     if not limits.all_free[0]:
         for j in range(len(prices)):
             if not market.listed[j]:
@@ -236,7 +243,8 @@ def _decide(desk: Desk, mandate: Mandate | None, holder: int, slot: int) -> None
     limits, accounts, style = desk.limits, desk.accounts, desk.styles[holder]
     position, target, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
     copy(desk.targets[holder], target)
-    risk = UNMEASURED
+    risk, stated = UNMEASURED, limits.per_variance[0]
+    limits.per_variance[0] *= surprise(desk.risk, holder)
     if mandate is not None:
         if mandate.ruined_at[holder] >= 0:
             copy(desk.work[4], target)
@@ -264,6 +272,7 @@ def _decide(desk: Desk, mandate: Mandate | None, holder: int, slot: int) -> None
     if style < MOVE or not (limits.steady[0] and limits.all_free[0]):
         outcome |= enforce(desk.sizes, limits, position, target, risk)
     order(accounts, desk.market, holder, slot, target)
+    limits.per_variance[0] = stated
 
     counts[OUTCOME] = outcome
     if desk.risk.rows[0] > desk.risk.warmup:
@@ -297,6 +306,7 @@ def _record(desk: Desk, mandate: Mandate | None, record: Record, t: int, held: F
     for j in range(len(before)):
         record.positions[t, j] = accounts.held[book, j]
         before[j] = accounts.planned[book, j] - accounts.moves[book, j]
-    record.usage[t, 0] = abs(variance(limits.covariance, accounts.planned[book])) * limits.per_variance[0]
+    risk = abs(variance(limits.covariance, accounts.planned[book])) * surprise(desk.risk, book)
+    record.usage[t, 0] = risk * limits.per_variance[0]
     record.usage[t, 1] = pace(limits, before, accounts.planned[book])
     record.leaders[t], record.outcomes[t] = desk.counts[book, LEADER], desk.counts[book, OUTCOME]

@@ -13,9 +13,10 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Flags, Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, Accounts
 from regretless.jobs.follow.options import COSTS
+from regretless.limits.covariance import variance
 from regretless.limits.enforcement import UNMEASURED
 from regretless.limits.levels import Levels, set_limits
-from regretless.limits.norms import Limits, variance
+from regretless.limits.norms import Limits
 from regretless.limits.options import LIMITS
 
 # A term is a number for each asset that a dated table may change. These are the rows of `Levels.values`.

@@ -42,7 +42,7 @@ class RiskOptions(TypedDict, total=False):
         Literal["rolling", "fixed"] | None, Option("rolling (the default), or fixed as in the paper.", RISK)
     ]
     warmup: Annotated[
-        Count | None, Option("Rows that only measure risk. Default 60, or more for many assets.", RISK)
+        Count | None, Option("Rows that only measure risk. Default 60, or up to 250 for many assets.", RISK)
     ]
     half_life: Annotated[
         Annotated[float, Ge(2), Le(1e15)] | None,
@@ -51,6 +51,11 @@ class RiskOptions(TypedDict, total=False):
     covariance: Annotated[
         Table | float | None, Input("A table of the covariance of one row's returns.", RISK)
     ]
+    factors: Annotated[
+        Count | None,
+        Option("Factors of risk to learn; 0 for a full matrix. Default 20 above 125 assets.", RISK),
+    ]
+    loadings: Annotated[Table | None, Input("A table of each asset's loadings on your own factors.", RISK)]
 
 
 class CostOptions(TypedDict, total=False):

@@ -28,7 +28,7 @@ from regretless.jobs.follow.desk import (
 from regretless.jobs.follow.kernel import Earnings, Followers, Record, trade
 from regretless.jobs.follow.settings import LARGEST, FollowSettings
 from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, place_rows
-from regretless.limits.norms import own_variance
+from regretless.limits.risk import unmeasured
 
 BLOCK_CELLS = 2**16  # A block's targets stay in the processor's cache.
 LEADERS = 0  # The purpose of the followers' random streams. It is shared, so one selector makes one choice.
@@ -236,22 +236,15 @@ class FollowRun(Adjustments):
                 raise InputError(f"holdings: {self.assets[j]} is held, but has no price on the first row")
 
     def _check_warm_up(self) -> None:
-        risk, covariance = self.desk.risk, self.desk.limits.covariance
-        if risk.rolling or not risk.measures:
-            return
-        unmeasured = [
-            str(asset)
-            for j, asset in enumerate(self.assets)
-            if own_variance(covariance, j) == 0 or (risk.shrinks and risk.weight[j] < 2)
-        ]
-        if unmeasured:
+        risk = self.desk.risk
+        if names := [str(self.assets[j]) for j in unmeasured(risk, self.desk.limits.covariance)]:
             cause = (
-                f"no prices, or none that move, in the {risk.warmup} rows of warm-up"
+                f"too few prices, or none that move, in the {risk.warmup} rows of warm-up"
                 if risk.shrinks
                 else "no price on the first row"
             )
             raise InputError(
-                f'risk="fixed" cannot measure the risk of {", ".join(unmeasured)}: {cause}. '
+                f'risk="fixed" cannot measure the risk of {", ".join(names)}: {cause}. '
                 'Use risk="rolling", which gives each asset its own warm-up'
             )
 

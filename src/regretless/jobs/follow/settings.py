@@ -14,11 +14,13 @@ from regretless.core.errors import InputError, number, positive
 from regretless.core.state import Floats, Ints
 from regretless.data import by_asset, load_covariance
 from regretless.data.arrange import Table
+from regretless.data.loadings import load_loadings
 from regretless.data.options import Written
 from regretless.data.terms import read_field, read_groups, read_term
 from regretless.jobs.follow.mandate import TERMS
 from regretless.jobs.follow.options import COSTS
 from regretless.limits.options import LIMITS, Shape, Unit
+from regretless.limits.risk import default_factors, default_warmup
 
 DATED = "each row"  # Stands for a term that comes with the prices, row by row.
 LARGEST = 1e50  # Of a price, a limit or a limit's reciprocal, so that products of their squares stay finite.
@@ -50,11 +52,12 @@ class FollowSettings(dict[str, Any]):
     ) -> tuple["FollowSettings", dict[str, Table]]:
         """Return the settings for validated options of a desk, and the dated tables among them."""
         measures = bool(options.keys() & {"max_vol", "target_vol"})
-        warmup = options.get("warmup", max(60, 2 * len(assets)) if measures else 0)
+        warmup = options.get("warmup", default_warmup(len(assets)) if measures else 0)
         defaults = {
             "kind": "points" if points else None,
             "risk": "fixed" if "covariance" in options else "rolling",
             "warmup": warmup,
+            "factors": None if "covariance" in options else default_factors(len(assets)),
             "half_life": max(30, warmup / 2),
             "max_gross": MOST_LEVERAGE if "target_vol" in options and not points else None,
             "delay": 0,
@@ -146,6 +149,8 @@ class FollowSettings(dict[str, Any]):
             return read_groups(value, self.assets, written)
         if name == "holdings":
             return by_asset(value, self.assets, name, 0.0, encoding=written.get("encoding")).tolist()
+        if name == "loadings":
+            return load_loadings(value, self.assets, written.get("encoding")).tolist()
         if name == "covariance":
             covariance = load_covariance(value, self.assets, written.get("encoding"))
             least_eigenvalue("covariance", covariance)
@@ -208,6 +213,10 @@ class FollowSettings(dict[str, Any]):
         if "fill_prices" in self and not self["delay"]:
             raise InputError(
                 "fill_prices needs a delay of 1 or more: an order cannot fill before it is decided"
+            )
+        if "covariance" in self and ("loadings" in self or self.get("factors")):
+            raise InputError(
+                "a given covariance is used in full: leave out factors and loadings, or the covariance"
             )
         if self.measures_risk and self["warmup"] < 3 and "covariance" not in self:
             raise InputError(f"warmup must be at least 3 rows to measure a variance, not {self['warmup']}")

@@ -7,12 +7,13 @@ import numpy as np
 
 from regretless.algorithms.followers import Hindsight, selected
 from regretless.algorithms.pursuit import capture_time
-from regretless.algorithms.regions import least_eigenvalue
 from regretless.jobs.follow.accounts import BORROW, COMMISSION, FEES, IMPACT
 from regretless.jobs.follow.desk import LIMITED
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.strategies import sees_future
+from regretless.limits.covariance import least_variance
 from regretless.limits.options import LIMITS, Shape
+from regretless.limits.risk import overnight_risk
 from regretless.output.regret import rounding, split_regret
 
 
@@ -46,6 +47,7 @@ def summarise(run: FollowRun) -> dict[str, Any]:
         "rows_limited": by_name(desk.counts[:, LIMITED]),
         "sees_future": [name for name, source in run.sources.items() if sees_future(source)],
         "risk": run.settings["risk"],
+        "overnight_risk": overnight_risk(desk.risk),
     }
 
 
@@ -53,7 +55,7 @@ def diameter(run: FollowRun) -> float:
     """Return a bound on the diameter of a fixed region whose covariance has been set."""
     limits, ellipsoid = run.desk.limits, math.inf
     if limits.per_variance[0] > 0:
-        ellipsoid = 2 / math.sqrt(limits.per_variance[0] * least_eigenvalue("covariance", limits.covariance))
+        ellipsoid = 2 / math.sqrt(limits.per_variance[0] * least_variance(limits.covariance))
     return min(ellipsoid, float(np.linalg.norm(limits.high - limits.low)))
 
 

@@ -14,7 +14,7 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import is_full
 from regretless.limits.norms import Limits
-from regretless.limits.risk.evidence import weigh
+from regretless.limits.risk.evidence import SETTLED, weigh
 from regretless.limits.risk.factors import learn_factors, price_factors
 from regretless.limits.risk.state import COUNT, FADE, GAP_SHARE, RETURNS, SCALE, SQUARES, Risk, own_row
 
@@ -81,3 +81,13 @@ def _price(risk: Risk, market: Market, covariance: Floats) -> None:
         covariance[row, i] = (
             covariance[row, i] + added if full else math.sqrt(max(covariance[row, i], 0.0) + added)
         )
+
+
+def unmeasured(risk: Risk, covariance: Floats) -> list[int]:
+    """Return the assets of which a fixed estimate saw too little. A rolling one would wait for them."""
+    if risk.rolling or not risk.measures:
+        return []
+    least = max(2, min(SETTLED, risk.warmup // 3)) if risk.shrinks else 0
+    return [
+        j for j, rows in enumerate(risk.weight) if rows < least or not covariance[own_row(covariance, j), j]
+    ]

@@ -6,7 +6,7 @@ turn, and only what is left at the end is dropped, to become specific risk. This
 value decomposition (Brand, 2002), by Hestenes's rotations, of returns divided by their volatilities.
 
 The user's factors come first. For each, the rotation takes from the new row all of that portfolio's return, so
-the risk of any mixture of those portfolios is what the full matrix would give.
+their rows are each asset's regression on those returns.
 """
 
 import math

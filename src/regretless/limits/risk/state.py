@@ -5,8 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.core.compiled import jitable
+from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints, cell
 from regretless.limits.covariance import is_full
+
+MOST_WARMUP = 250  # By default. A full matrix needs twice as many rows as assets, so wider books get factors.
+FACTORS = 20
 
 # Rows of `Risk.lifetime`: the sum of an asset's squared returns, and their count.
 SQUARES, COUNT = range(2)
@@ -36,8 +40,16 @@ class Risk(NamedTuple):
     saved: Floats  # Its moments and the five numbers that go with them, from before a jump.
     portfolios: Floats  # The user's factors, as orthonormal rows.
     nights: Floats  # See `nights.py`.
-    surprise: Floats  # A row for each holder, under a rolling factor model. See `surprise.py`.
+    surprise: Floats  # A row for each holder, under a rolling factor model. See `surprises.py`.
     scratch: Floats
+
+
+def default_warmup(assets: int) -> int:
+    return min(max(60, 2 * assets), MOST_WARMUP)
+
+
+def default_factors(assets: int) -> int | None:
+    return FACTORS if 2 * assets > MOST_WARMUP else None
 
 
 def start_risk(
@@ -63,14 +75,15 @@ def start_risk(
         points: Whether differences of prices take the place of returns.
         measures: If false, only the warm-up is counted.
         factors: How many factors to learn. With none, and no `loadings`, the full matrix is kept.
-        loadings: A row for each of the user's own factors.
+        loadings: A row for each asset, and a column for each of the user's own factors.
         holders: How many positions are held to a risk limit.
     """
     decay = 0.5 ** (1 / half_life) if rolling else 1.0
-    portfolios = np.zeros((0, assets)) if loadings is None else _orthonormal(loadings)
+    portfolios = np.zeros((0, assets)) if loadings is None else _orthonormal(loadings.T)
     rows = len(portfolios) + factors + 1
     if not measures or given is not None or not 1 < rows < assets:
         rows, portfolios = assets * measures, portfolios[:0]
+    require_memory(24.0 * rows * assets, f"the covariance of {assets:,} assets")
     moments, weight, lifetime = np.zeros((rows, assets)), np.zeros(assets), np.zeros((2, assets))
     if given is not None and measures:
         weight[:] = 1 + 1 / (1 - decay) if rolling else 2
