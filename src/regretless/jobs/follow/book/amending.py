@@ -119,7 +119,7 @@ def _deposit(keeper: TradingKeeper, money: float) -> list[str]:
 def _add_asset(keeper: TradingKeeper, asset: str | int, given: dict[str, Any]) -> list[str]:
     """The new asset's terms are those that are given, or those that all the others share."""
     settings, now = amending.with_asset(keeper.book.settings, asset), keeper.run.settings
-    if now["risk"] == "fixed" or "covariance" in now:
+    if now["risk"] == "fixed" or "covariance" in now or "loadings" in now:
         raise InputError(f"cannot add {asset}: the book's covariance was fixed, or given, without it")
     by_asset = [name for name in BY_ASSET if isinstance(now.get(name), list)]
     group = given.pop("group", None) if "groups" in now else None
