@@ -16,6 +16,10 @@ def beside_peer(name, prices, spec, peer):
     return Case(name, partial(rl.allocate, prices, spec), len(prices), "universal-portfolios", seconds)
 
 
+def reported(prices):
+    return [chart.draw() for chart in rl.allocate(prices, "crp", 0.001).report().charts.values()]
+
+
 def cases():
     nyse = classic.prices("nyse_o")
     yield beside_peer("up, NYSE(O)", nyse, "up", "UP")
@@ -32,6 +36,14 @@ def cases():
             yield Case(f"up, {assets} assets, {rows:,} rows", partial(rl.allocate, prices), rows)
     prices = random_prices(1_000_000, 10, volatility=0.002)
     yield Case("crp with fees, 10 assets, 1,000,000 rows", partial(rl.allocate, prices, "crp", 0.001), 10**6)
+
+    on_margin = partial(rl.allocate, prices, "crp", 0.001, leverage=2, short=True)
+    yield Case("the same with leverage and short sales", on_margin, 10**6)
+    for rows in (20_000, 200_000):
+        prices = random_prices(rows, 10)
+        yield Case(
+            f"crp and its report, with fees, 10 assets, {rows:,} rows", partial(reported, prices), rows
+        )
 
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "prices.csv")

@@ -46,8 +46,9 @@ def cases():
         yield case(spec, "NYSE(O)", nyse, peer)
     for spec, peer in QUADRATIC.items():
         yield case(spec, "DJIA", djia, peer)
-    for spec in (*QUADRATIC, "soft-bayes", "kelly", "anticor-mix"):
+    for spec in (*QUADRATIC, "soft-bayes", "kelly", "mean-variance", "anticor-mix"):
         yield case(spec, "NYSE(O)", nyse)
+    yield case("bnn-mix", "DJIA", djia)
     for rows, assets in ((250, 5), (56_000, 36), (2500, 500)):
         prices = random_prices(rows, assets)
         for spec in ("eg", "olmar", "ons", "rmr", "anticor", "ftl:window=250"):

@@ -98,6 +98,10 @@ def test_ruin_is_final_and_is_said(prices, weight):
     assert all(chart.draw() for chart in result.report().charts.values())
 
 
+def test_a_rate_that_changes_nothing_is_said():
+    assert "Cash earns no interest" in run({"a": [4, 5]}, "crp", cash=True, rate=0.05).summary()["notes"][0]
+
+
 def test_a_short_gains_from_a_bankruptcy():
     result = run({"a": [4, 0, 0], "b": [1, 1, 1]}, "crp:weights=a=-1", short=True, zero="bankrupt")
     assert wealth(result) == pytest.approx([1, 2, 2])

@@ -172,8 +172,13 @@ def warnings(runs: Mapping[str, Figures]) -> list[str]:
 
 def notes(market: Hindsight) -> list[str]:
     """Return what was assumed of the prices and of the margin."""
-    prices = market.prices
-    return [*gaps(prices.missing()), *prices.notes, *margin_notes(market.margin, prices.dated)]
+    prices, margin = market.prices, market.margin
+    found = [*gaps(prices.missing()), *prices.notes, *margin_notes(margin, prices.dated)]
+    if market.rate and not (margin and margin.leverage > 1):
+        found.append(
+            "Without leverage no money is borrowed, so rate changed nothing. Cash earns no interest."
+        )
+    return found
 
 
 def margin_notes(margin: Margin | None, dated: bool) -> list[str]:

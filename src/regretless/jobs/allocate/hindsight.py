@@ -30,13 +30,15 @@ class Hindsight:
     prices: Prices
     fee: float
     cash: bool
-    margin: Margin | None = None
+    rate: float
+    margin: Margin | None
     disturbed: bool = False  # The account did not always hold what its algorithm asked for.
     _best: dict[int, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, prices: Prices, settings: AllocateSettings, disturbed: bool = False) -> "Hindsight":
-        return cls(prices, settings.fee, settings.cash, settings.margin(len(prices.assets)), disturbed)
+        margin = settings.margin(len(prices.assets))
+        return cls(prices, settings.fee, settings.cash, settings.rate, margin, disturbed)
 
     @cached_property
     def assets(self) -> pd.Index:
@@ -103,7 +105,7 @@ class Hindsight:
 
     @cached_property
     def _rates(self) -> Floats:
-        return interest(self.margin.rate if self.margin else 0.0, self.prices.clock, None, self.prices.dated)
+        return interest(self.rate, self.prices.clock, None, self.prices.dated)
 
     def _best_by_state(self, rows: int, states: Ints) -> float:
         count = self.seen.relatives.shape[1]

@@ -200,8 +200,8 @@ def _regret(runs: Runs, shown: Mapping[str, str], marked: Mapping[str, str]) -> 
     traces = []
     for name, colour in shown.items():
         weights = runs[name].weights
-        # Each point solves for the best CRP again.
-        curve = runs[name].regret_curve(30 if weights.size < 1e6 else 8)
+        # Each point solves for the best CRP again, which takes several times as long with fees.
+        curve = runs[name].regret_curve(30 if weights.size < (2.5e5 if runs[name].market.fee else 1e6) else 8)
         x = times(weights.index, weights.index.searchsorted(curve.index))
         regret = drawing.curve(x, curve["regret"], marked[name], colour)
         traces.append(regret | {"mode": "lines+markers", "marker": {"size": 4}})

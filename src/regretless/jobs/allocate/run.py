@@ -3,24 +3,21 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regretless.algorithms.margin import Margin
-from regretless.algorithms.market import Market, Patience, exhaust_patience, open_market
+from regretless.algorithms.market import Patience, exhaust_patience, open_market
 from regretless.algorithms.pace import Pace, slices
 from regretless.algorithms.portfolios import Future, Planner, Record, Universe, as_portfolio
-from regretless.core.compiled import bound
 from regretless.core.errors import InputError
-from regretless.core.state import Flags, Floats, Ints, cell, compiled_for
+from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.data import Prices, by_asset
 from regretless.jobs.allocate.kernel import (
-    Account,
     Rows,
     allocate_block,
-    allocate_rows,
     enlarge,
     lineage,
     new_record,
@@ -29,21 +26,14 @@ from regretless.jobs.allocate.kernel import (
 )
 from regretless.jobs.allocate.ledger import ROUNDING, Ledger
 from regretless.jobs.allocate.margin_ledger import MarginLedger, open_margin_ledger, trade_on_margin
-from regretless.jobs.allocate.relatives import interest, on_margin, out_of_range, reveal, reveal_in_place
+from regretless.jobs.allocate.relatives import interest, on_margin, out_of_range, reveal
 from regretless.jobs.allocate.settings import CASH, AllocateSettings, with_cash
+from regretless.jobs.allocate.state import AllocateState, OneRow
 
 __all__ = ["AllocateRun", "AllocateSettings", "uses_hindsight"]
 
 BLOCK_CELLS = 2**16  # A block's relatives stay in the processor's cache.
 BLOCK_ROWS = 2048  # Slow algorithms still report progress.
-
-
-class AllocateState(NamedTuple):
-    rows: Ints
-    market: Market
-    past: Floats  # The first `rows` − 1 are the relatives so far, if the algorithm remembers them.
-    account: Account  # On margin it is on paper, and holds the copies.
-    margin: tuple[MarginLedger, Ints] | None  # The real account then, and the time of its last row.
 
 
 class AllocateRun:
@@ -81,7 +71,7 @@ class AllocateRun:
             (open_margin_ledger(margin, settings.fee), cell(0)) if margin else None,
         )
         self._paces: dict[type, Pace] = defaultdict(Pace)
-        self._one_row: _OneRow | None = None
+        self._one_row: OneRow | None = None
 
     @classmethod
     def on(cls, prices: Prices, settings: AllocateSettings, states: int = 1) -> "AllocateRun":
@@ -123,7 +113,7 @@ class AllocateRun:
         if self.remembers or self.margin or isinstance(self.portfolio, Planner):
             return self.feed(prices[None], np.array([time])).weights[0]
         if self._one_row is None or self._one_row.state is not self.state:
-            self._one_row = _OneRow(self.state)
+            self._one_row = OneRow(self.state)
         return self._one_row(prices, time)
 
     def rebase(self, asset: int, factor: float) -> None:
@@ -238,30 +228,6 @@ class AllocateRun:
             past = np.zeros((max(rows, 2 * len(state.past)), state.past.shape[1]))
             past[: len(state.past)] = state.past
             self.state = state._replace(past=past, account=enlarge(self.portfolio, state.account, len(past)))
-
-
-class _OneRow:
-    """The batch's kernels, bound to a state and to buffers of one row, which spares most of a call's cost."""
-
-    def __init__(self, state: AllocateState) -> None:
-        self.state, count, (algorithm, ledger, _) = state, len(state.market.price), state.account
-        self.clock, self.record = np.zeros(1, np.int64), new_record(1, count)
-        moves = reveal(open_market(count, Patience(0)), np.ones((1, count)), self.clock)
-        self.row, self.reveal = moves.relatives[0], bound(reveal_in_place, state.market, self.clock, moves)
-        self.rest = moves, state.past, self.record, 0, 1
-        loop = bound(compiled_for(algorithm, allocate_rows), algorithm, ledger, 0, *self.rest).func
-        self.allocate = partial(loop, algorithm, ledger)
-
-    def __call__(self, prices: Floats, time: int) -> Floats:
-        number, self.clock[0] = self.state.rows.item(), time
-        self.row[: len(prices)], self.row[len(prices) :] = prices, 1.0
-        if not self.reveal():
-            raise out_of_range(number)
-        self.allocate(number, *self.rest)
-        self.state.rows[0] = number + 1
-        if not self.record.log_wealth.item() < np.inf:
-            raise out_of_range(number)
-        return self.record.weights[0].copy()
 
 
 def _line_up(assets: pd.Index, margin: Margin | None, value: Any, name: str) -> Floats:
