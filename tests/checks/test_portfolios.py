@@ -13,7 +13,7 @@ from tests.markets import market
 @pytest.mark.parametrize("name", PORTFOLIOS.members)
 def test_every_algorithm_passes(name):
     spec = "bnn-mix:window=2,shares=2" if name == "bnn-mix" else name  # Its 50 members take long.
-    rl.check_portfolio(spec)
+    rl.check_portfolio(spec, margin=True)
 
 
 @pytest.mark.parametrize(("spec", "assets"), [("up", 2), ("up:prior=0.5", 7), ("up", 14), ("up:grid=6", 3)])

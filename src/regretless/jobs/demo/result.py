@@ -27,9 +27,9 @@ class Demo(Result):
     def report(self) -> Report:
         first, second = self.followed.report(), self.allocated.report()
         caption = " ".join([second.verdict, *second.warnings])
-        tables = [replace(table, title=second.title, caption=caption) for table in second.tables]
+        tables = [replace(second.tables[0], title=second.title, caption=caption), *second.tables[1:]]
         charts = {
-            f"allocate {name}": replace(chart, title=f"Allocation: {chart.title}")
+            f"allocate {name}": replace(chart, title=f"Portfolio: {chart.title}")
             for name, chart in second.charts.items()
         }
         notes = list(dict.fromkeys([CREDIT, *second.notes, *first.notes]))
