@@ -109,3 +109,22 @@ def test_a_stated_encoding(file):
     for wrong in ("utf-8", "no such"):
         with pytest.raises(rl.InputError, match="--encoding"):
             rl.read_prices(path, encoding=wrong)
+
+
+def test_percentages_whose_format_cannot_be_seen_are_asked_about(file):
+    def ods(number):
+        cells = "".join(
+            f'<table:table-cell office:value-type="float" office:value="{x}"/>' for x in (number, number)
+        )
+        with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+            archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            archive.writestr("META-INF/manifest.xml", "<manifest/>")
+            archive.writestr(
+                "content.xml",
+                f'<table:table table:name="a"><table:table-row>{cells}</table:table-row></table:table>',
+            )
+        return file(data.getvalue(), "returns.ods")
+
+    assert rl.read_prices(ods(1.5), kind="percent").iloc[-1, 0] == pytest.approx(1.015)
+    with pytest.raises(rl.InputError, match="xlsx"):
+        rl.read_prices(ods(0.015), kind="percent")

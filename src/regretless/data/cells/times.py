@@ -95,7 +95,9 @@ def _days(texts: pd.Index, fault: Fault, order: str | None) -> pd.DatetimeIndex:
     texts = texts.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |日$", "", regex=True)
     texts = texts.str.replace(r"[年月]|(?<=^\d{4})[mM](?=\d)", "-", regex=True)
     year_last = np.asarray(texts.str.fullmatch(r"\d\d?([-/.] ?\d\d?)[-/.] ?(\d\d){1,2}"))
-    days = _parse(_with_century(texts).where(~year_last, ""), "mixed")
+    days = _parse(
+        _with_century(texts).where(~year_last & ~texts.str.contains(r"\d{4}\D.*\d{4}"), ""), "mixed"
+    )
     # What has no year, such as Jan-24, is put in the year 1.
     days = days.where(days.year > 1000)
     for unit, pattern in (("M", r"\d{4}[-/]\d\d?-?|(\d\d|[A-Za-z]+)[-/ ]\d{4}"), ("Q", r"\d{4}-?[Qq]\d")):

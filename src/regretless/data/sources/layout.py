@@ -84,7 +84,7 @@ def odd_rows(grid: Grid, top: Top) -> Ints:
         key = kinds.index(Cell.NUMBER) if Cell.NUMBER in kinds else 0
         ending = range(max(top.start, len(grid) - 4), len(grid))
         totals = [i for i in ending if word(grid.columns[0][i].as_py()) in TOTALS]
-    column = grid.columns[key][top.start :]
+    column = grid.columns[min(key, len(grid.columns) - 1)][top.start :]  # The first row may be too wide.
     # Comparing text is much quicker than a pattern, and clears every cell that starts with a digit.
     plain = pc.and_(pc.greater_equal(column, "0"), pc.less(column, ":")).fill_null(False)
     doubtful = np.flatnonzero(~np.asarray(plain))
