@@ -81,7 +81,7 @@ def _top(sheet: Sheet, columns: list[int]) -> Floats:
     for k, j in enumerate(columns):
         with contextlib.suppress(InputError):  # Whatever is read for its prices is checked then.
             values[:, k] = read_numbers(top, [j])[:, 0]
-    return np.where(np.isinf(values), np.nan, values)
+    return np.where(np.abs(values) < 1e100, values, np.nan)
 
 
 def find_close(values: Floats) -> int | None:
