@@ -11,12 +11,14 @@ from regretless.core.errors import InputError
 from regretless.core.options import only
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import time_text
-from regretless.data.keyed import Keyed, find_column, read_keyed
+from regretless.data.keyed import Keyed, find_column, local_times, read_keyed
 from regretless.data.options import Written
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path
 from regretless.data.sources.frames import as_frame, is_array
 from regretless.data.tables import CellFault, refuse_first
+
+BY_ROW = ("values", "outcomes", "times", "series", "levels", "offsets")
 
 
 class Advice(NamedTuple):
@@ -33,12 +35,6 @@ class Advice(NamedTuple):
     offsets: Floats | None = None  # In minutes, where times that were written with them are held in UTC.
     timed: bool = False  # Whether the times are the table's own, and not a count of its rows.
     date_order: str | None = None
-
-    @property
-    def local_times(self) -> pd.Index:
-        if self.offsets is None:
-            return self.times
-        return self.times.tz_localize(None) + pd.to_timedelta(self.offsets, "min")
 
     def place(self, row: int) -> str:
         """Name a row, for a message."""
@@ -75,9 +71,7 @@ class Advice(NamedTuple):
         return pd.Series(self.outcomes).groupby(keys, sort=False).ngroup().to_numpy()
 
     def take(self, rows: Any) -> "Advice":
-        parts = {
-            key: getattr(self, key) for key in ("values", "outcomes", "times", "series", "levels", "offsets")
-        }
+        parts = {key: getattr(self, key) for key in BY_ROW}
         return self._replace(**{key: part[rows] for key, part in parts.items() if part is not None})
 
 
@@ -161,8 +155,7 @@ def _without_keys(table: Keyed) -> Keyed:
     times = table.times
     if isinstance(times, pd.DatetimeIndex):
         for j in (j for j, label in enumerate(table.labels) if str(label).strip().lower() == "hour"):
-            hours = (times if table.offsets is None else times + pd.to_timedelta(table.offsets, "min")).hour
-            if np.isin(table.values[:, j] - hours, (0, 1)).all():
+            if np.isin(table.values[:, j] - local_times(times, table.offsets).hour, (0, 1)).all():
                 notes = (*table.notes, f"{table.name}: Left out the column {table.labels[j]}.")
                 return _without_keys(replace(table.split(j)[0], notes=notes))
     keys = pd.DataFrame({k: np.asarray(key) for k, key in enumerate(table.keys())})

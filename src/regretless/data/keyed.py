@@ -81,13 +81,20 @@ def read_keyed(source: Any, name: str, wanted: Wanted, check: Check, options: Ma
     return keyed
 
 
+def local_times(times: pd.DatetimeIndex, offsets: Floats | None) -> pd.DatetimeIndex:
+    """Return what the local clock showed. Local midnights are read as dates, and so are that already."""
+    if offsets is None or times.tz is None:
+        return times.tz_localize(None)
+    return times.tz_convert(None) + pd.to_timedelta(offsets, "min")
+
+
 def _offsets(source: Any, times: pd.Index) -> Floats | None:
     """Times with offsets are read as UTC, but a market's day is the local one."""
-    if not isinstance(source, Sheet) or getattr(times, "tz", None) is None:
+    if not isinstance(source, Sheet) or not isinstance(times, pd.DatetimeIndex):
         return None
     dated = [j for j, kind in enumerate(source.kinds) if kind is Cell.DATE]
     for j in sorted(dated, key=lambda j: source.labels[j] != times.name)[:1]:
-        if is_text(source.columns[j]):
+        if is_text(source.columns[j]) and re.search(OFFSET, str(source.columns[j][0]).strip()):
             parts = pc.extract_regex(trim(source.columns[j]), OFFSET)
             sign, hours, minutes = (pc.struct_field(parts, key).fill_null("") for key in ("sign", "h", "m"))
             size = [np.asarray(pc.utf8_lpad(part, 2, "0").cast("float64")) for part in (hours, minutes)]

@@ -1,5 +1,6 @@
 """`rl.forecast`: prediction with expert advice."""
 
+import contextlib
 from typing import Any, Unpack
 
 from regretless.core.errors import InputError
@@ -38,6 +39,10 @@ def forecast(
     if not rules:
         raise InputError("give at least one rule, or leave rule out")
     settings, *others = (settle(given if each is None else given | {"rule": each}) for each in rules)
+    if "save" in given:
+        from regretless.jobs.forecast import book
+
+        book.refuse_unsaveable(given["save"], settings)
     table = load_advice(advice, outcomes, settings.range, given)
 
     experts = len(table.experts)
@@ -45,6 +50,7 @@ def forecast(
     record = run.advance(table)
     rivals = {str(each.rule): ForecastRun(each, experts).advance(table).forecasts for each in others}
     result = ForecastResult(run, table, record, rivals)
-    if "out" in given:
-        result.write(given["out"], [advice, outcomes])
+    with book.saving(run, table, record, given) if "save" in given else contextlib.nullcontext():
+        if "out" in given:
+            result.write(given["out"], [advice, outcomes])
     return result

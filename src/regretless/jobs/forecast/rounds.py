@@ -10,6 +10,7 @@ import pandas as pd
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Ints
 from regretless.data.advice import Advice
+from regretless.data.keyed import local_times
 
 UNITS = {
     "s": "s",
@@ -70,7 +71,7 @@ class Clock:
                     f"batch={self.batch} needs rows with dates. Without them, give a number of rows"
                 )
             # By the local clock, which may go back an hour.
-            periods = advice.local_times.tz_localize(None).to_period(unit).asi8 // size
+            periods = local_times(times, advice.offsets).to_period(unit).asi8 // size
             periods = np.maximum.accumulate(np.maximum(periods, period))
             rounds, period = round + changes(periods).cumsum() - (periods[0] == period), periods[-1]
         else:
