@@ -13,7 +13,7 @@ from regretless.core.errors import InputError, unknown
 from regretless.core.state import Floats
 from regretless.data.cells.numbers import read_numbers
 from regretless.data.cells.patterns import Cell, factorize, is_text, trim
-from regretless.data.cells.words import fold
+from regretless.data.cells.words import fold, word
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.frames import as_frame, frame_sheet, is_array
@@ -76,6 +76,10 @@ def read_keyed(source: Any, name: str, wanted: Wanted, check: Check, options: Ma
     keyed = Keyed(table.name, table.values[given], table.labels, times, series, levels, *written)
     only_numbers_rows = times.dtype.kind == "i" and times.name is None and times.is_unique
     if len(keys := keyed.keys()[1:]) and (only_numbers_rows or not table.timed):
+        for j in (j for j, label in enumerate(keyed.labels) if word(label) in ("step", "round", "t")):
+            rest, steps = keyed.split(j)
+            if (steps == steps.round()).all():
+                return replace(rest, times=pd.Index(steps.astype(np.int64), name=keyed.labels[j]), timed=True)
         # With no times, the nth rows of all series are taken to be of one time.
         return replace(keyed, times=pd.Index(pd.Series(times).groupby(keys).cumcount()), timed=False)
     return keyed
@@ -112,7 +116,13 @@ def _series(sheet: Sheet, j: int) -> pd.Index:
     names = trim(distinct).to_pylist()
     if "" in names:
         raise sheet.fault(int((codes == names.index("")).argmax()), j, "names no series")
-    return pd.Index([series_name(name) for name in names])[codes]
+    return spelt_alike([*map(series_name, names)])[codes]
+
+
+def spelt_alike(names: Sequence[Any], known: Sequence[Any] = ()) -> pd.Index:
+    """Give names that differ only in case or form one spelling: a known one, or else their first."""
+    spellings = {fold(name): name for name in known}
+    return pd.Index([spellings.setdefault(fold(name), name) for name in names])
 
 
 def series_name(given: Any) -> int | str:

@@ -108,10 +108,12 @@ def test_every_form_of_a_long_table_gives_the_same_forecasts(tmp_path):
         tmp_path / "a.csv",
         tmp_path / "b.csv",
         numbered,
+        table.assign(region=["R0 ", *table.region[1:]]),
         table.sort_index(ascending=False, kind="stable"),
         table.sort_values("region", kind="stable").reset_index(),
         table.set_index("region", append=True),
         table.reset_index(drop=True),
+        table.reset_index(drop=True).assign(step=np.arange(120) // 3 + 5),
         pl.from_pandas(table.reset_index()),
     ]:
         np.testing.assert_allclose(rl.forecast(given, **BY).forecasts, rl.forecast(table, **BY).forecasts)

@@ -156,7 +156,9 @@ class ForecastFigures:
         ours, intervals = np.bincount(rounds, self._losses[self.scored]), {}
         for name, forecasts in {MEAN: self._mean, **self.rivals}.items():
             theirs = np.bincount(rounds, self.losses_of(forecasts)[self.scored])
-            intervals[name] = mean_difference(ours, theirs).times(len(ours) / max(len(rounds), 1))
+            unit = float(np.abs(ours).max(initial=0)) or 1.0  # The squares of large losses would overflow.
+            interval = mean_difference(ours / unit, theirs / unit)
+            intervals[name] = interval.times(unit * len(ours) / max(len(rounds), 1))
         index = pd.Index(list(intervals), name="baseline")
         return pd.DataFrame(list(intervals.values()), index).set_axis(["difference", "low", "high"], axis=1)
 

@@ -11,7 +11,7 @@ from regretless.core.state import Flags, Floats, Ints
 from regretless.data.advice import BY_ROW, Advice, as_advice, read_rows
 from regretless.data.arrange import check_same_clock
 from regretless.data.cells.words import fold
-from regretless.data.keyed import local_times
+from regretless.data.keyed import local_times, spelt_alike
 from regretless.jobs.forecast.history import History, times_of
 
 
@@ -34,6 +34,9 @@ def read_file(
         outcomes = np.full(len(table.times), np.nan)
     advice = as_advice(table, outcomes)
     refuse_untimed(advice)
+    if advice.series is not None:
+        codes, names = advice.series.factorize()
+        advice = advice._replace(series=spelt_alike(names.tolist(), stored["series"])[codes])
     places = [_place(label, stored["experts"]) for label in advice.experts]
     new = [label for label, place in zip(advice.experts, places, strict=True) if place is None]
     if new and len(stored["experts"]) not in known:
