@@ -78,6 +78,7 @@ from .jobs.book import Book as Book
 from .jobs.follow.api import follow as follow
 from .jobs.follow.learner import FollowLearner as FollowLearner
 from .jobs.follow.result import FollowResult as FollowResult
+from .jobs.forecast.answers import ForecastStep as ForecastStep
 from .jobs.forecast.api import forecast as forecast
 from .jobs.forecast.learner import ForecastLearner as ForecastLearner
 from .jobs.forecast.result import ForecastResult as ForecastResult

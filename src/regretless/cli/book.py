@@ -20,7 +20,10 @@ Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 @takes(StepOptions, repeats=["volume", "fill_prices"], omits=["delist_after", "long_only", "lot", "groups"])
 def step(
     book: BookFile,
-    prices: Annotated[list[Path], Argument(help="A table of prices, or one file of bars per asset.")],
+    prices: Annotated[
+        list[Path],
+        Argument(help="A table of prices, or one file of bars per asset. For forecast, the advice."),
+    ],
     strategies: Annotated[
         list[str] | None, Option("--strategy", help="A strategy's file, with its new targets. Repeat it.")
     ] = None,
@@ -45,7 +48,7 @@ def step(
     json: Json = False,
     **options: Any,
 ) -> None:
-    """Take in the rows that a book has not seen, and print its orders.
+    """Take in the rows that a book has not seen, and print its orders or its forecasts.
 
     The reading options default to those that the book was saved with. A limit or cost is given here only as new
     rows of a table that the book was saved with; `regretless set` changes any other.

@@ -12,6 +12,7 @@ from regretless.core.options import documents, validate
 from regretless.jobs.allocate.book import AllocateKeeper
 from regretless.jobs.book_options import AddOptions, SetOptions, StepOptions
 from regretless.jobs.follow.book import FollowKeeper
+from regretless.jobs.forecast.book import ForecastKeeper
 from regretless.live import delivery
 from regretless.live.answers import Status, Step
 from regretless.live.journal import Entry, Journal
@@ -19,7 +20,9 @@ from regretless.live.keeper import REBUILT, Keeper
 from regretless.live.storage.file import FORMAT, transaction, verify, version_of
 from regretless.live.storage.migration import migrate
 
-KEEPERS: dict[str, type[Keeper]] = {each.command: each for each in (FollowKeeper, AllocateKeeper)}
+KEEPERS: dict[str, type[Keeper]] = {
+    each.command: each for each in (FollowKeeper, AllocateKeeper, ForecastKeeper)
+}
 VERIFIED_BYTES = 2**21  # Opening checks the whole of a book up to this size, which takes milliseconds.
 
 
@@ -76,6 +79,7 @@ class Book:
 
         Args:
             prices: As for the run that was saved, whose reading options are remembered. Seen rows are checked.
+                A book of forecasts takes advice and outcomes here, and returns a `ForecastStep`.
             strategies: New targets, as {"name": table} or a list of files. A strategy left out carries on.
             holdings: What the account holds now: shares for `follow`, and values for `allocate`.
             fills: All that traded since the last step's orders: time, asset, quantity, price and perhaps fee.
@@ -102,6 +106,8 @@ class Book:
                 raise InputError(f"{name} must be true or false, not {flag!r}")
         folder = None if orders is None or dry_run else Path(orders)
         with self._opened(keep=not dry_run) as keeper:
+            if orders is not None and isinstance(keeper, ForecastKeeper):
+                raise InputError("orders is not for a book of forecasts. Use --json, or `status --out`")
             journal, step = (
                 keeper.journal,
                 keeper.step(prices, **given, **({"accept": True} if accept else {})),

@@ -110,7 +110,7 @@ def test_a_changed_history_needs_accept_and_a_filled_gap_does_not(save, column):
 
 def test_a_missed_day_needs_accept(save):
     table = market(12)
-    book = save(table.drop("2024-01-05")[:21], **BY)
+    book = save(table[table.index != "2024-01-05"][:21], **BY)
     with pytest.raises(rl.InputError, match="never saw this row"):
         book.step(table)
     step = book.step(table, accept=True)
@@ -184,6 +184,7 @@ def test_what_a_book_cannot_use_is_refused(save, tmp_path):
         (table.assign(e0=-1), {}, "outside the range"),
         (table.set_axis(table.index + pd.Timedelta("1h")).tz_localize("UTC"), {}, "times do not match"),
         (table, {"holdings": {"e0": 1}}, "holdings is not for"),
+        (table, {"orders": tmp_path}, "orders is not for"),
     ]:
         with pytest.raises(rl.InputError, match=message):
             book.step(given, **options)

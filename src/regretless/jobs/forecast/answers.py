@@ -39,9 +39,8 @@ class ForecastStep(Step):
         }
 
     def table(self) -> pd.DataFrame:
-        return self.issued.rename(columns=str.capitalize).set_axis(
-            self.issued.index.astype(str).rename("Time")
-        )
+        shown = self.issued.assign(forecast=[f"{value:.8g}" for value in self.forecasts])
+        return shown.rename(columns=str.capitalize).rename_axis("Time")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from regretless.core.errors import InputError
 from regretless.core.options import documents, validate
 from regretless.data.advice import load_advice
+from regretless.jobs.forecast import book
 from regretless.jobs.forecast.options import AllOptions, AnyLoss, ForecastOptions, Range
 from regretless.jobs.forecast.result import ForecastResult
 from regretless.jobs.forecast.run import ForecastRun
@@ -40,8 +41,6 @@ def forecast(
         raise InputError("give at least one rule, or leave rule out")
     settings, *others = (settle(given if each is None else given | {"rule": each}) for each in rules)
     if "save" in given:
-        from regretless.jobs.forecast import book
-
         book.refuse_unsaveable(given["save"], settings)
     table = load_advice(advice, outcomes, settings.range, given)
 

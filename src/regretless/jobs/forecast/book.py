@@ -27,6 +27,7 @@ from regretless.jobs.forecast.history import (
     times_of,
 )
 from regretless.jobs.forecast.result import ForecastResult
+from regretless.jobs.forecast.rounds import Batch
 from regretless.jobs.forecast.run import ForecastRun, Record
 from regretless.jobs.forecast.settings import WIDEST, Settings, settle
 from regretless.live.journal import Journal
@@ -51,7 +52,7 @@ def _options(settings: Settings) -> dict[str, Any]:
         "loss": settings.scoring.name,
         "rule": str(settings.rule) if isinstance(settings.rule, Stack) else describe(settings.rule, ()),
         "range": None if settings.range == WIDEST else settings.range,
-        "batch": str(settings.batch),
+        "batch": None if settings.batch == Batch() else str(settings.batch),
         "delay": settings.delay,
         "by": settings.by,
         "quantile": settings.quantile,

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regretless.core.state import Floats, compiled_for
+from regretless.core.state import Floats, Ints, compiled_for
 from regretless.data.advice import Advice
 from regretless.jobs.forecast.bounds import Bound, bound
 from regretless.jobs.forecast.kernel import score_all
+from regretless.jobs.forecast.rounds import Batch
 from regretless.jobs.forecast.run import Ending, ForecastRun, Record
 from regretless.jobs.forecast.settings import Settings
 from regretless.output.bootstrap import mean_difference
@@ -27,7 +28,7 @@ class ForecastFigures:
     advice: Advice
     record: Record
     rivals: Mapping[str, Floats]  # The forecasts of the other rules that were asked for.
-    arrivals: Any = 0  # In a book, how many rows had been forecast when each outcome came.
+    arrivals: Ints | None = None  # In a book, how many rows had been forecast when each outcome came.
 
     @property
     def settings(self) -> Settings:
@@ -110,7 +111,8 @@ class ForecastFigures:
     def table(self) -> pd.DataFrame:
         """Each row's series, level, forecast and outcome, and the time of the first forecast that knew that."""
         advice, rounds = self.advice, self.record.rounds
-        first = np.maximum(rounds.searchsorted(rounds + self.settings.delay, side="right"), self.arrivals)
+        first = rounds.searchsorted(rounds + self.settings.delay, side="right")
+        first = first if self.arrivals is None else np.maximum(first, self.arrivals)
         known = pd.Series(advice.times.take(first.clip(max=len(first) - 1))).convert_dtypes()
         columns = {
             "series": advice.series,
@@ -177,7 +179,7 @@ class ForecastFigures:
                 "bound_basis": self.bound.basis,
                 "next_weights": _by_name(self.next_weights),
                 "last_forecast": self.record.forecasts[-1],
-                "batch": None if self.settings.batch == (1, "") else str(self.settings.batch),
+                "batch": None if self.settings.batch == Batch() else str(self.settings.batch),
                 "delay": self.settings.delay,
                 "outcomes_known": self.timing,
             }

@@ -45,7 +45,7 @@ def read_file(
             f"outcomes, rename it. If it is a new expert, add the column {stored['target']}, which may be empty"
         )
     experts = [*stored["experts"], *new]
-    columns = [_place(label, experts) for label in advice.experts]
+    columns: Any = [_place(label, experts) for label in advice.experts]
     if len(set(columns)) < len(columns):
         raise InputError(f"{advice.name}: two experts have the same name")
     values = np.full((len(advice.times), len(experts)), np.nan)
@@ -135,11 +135,11 @@ def merged(history: History, given: Advice, rows: Ints) -> tuple[History, Ints]:
 
 
 def _joined(one: Advice, other: Advice) -> Advice:
-    parts = {key: (getattr(one, key), getattr(other, key)) for key in BY_ROW}
-    return one._replace(
-        **{
-            key: first.append(second) if isinstance(first, pd.Index) else np.concatenate([first, second])
-            for key, (first, second) in parts.items()
-            if first is not None
-        }
-    )
+    parts: dict[str, Any] = {}
+    for key in BY_ROW:
+        if (first := getattr(one, key)) is not None:
+            second = getattr(other, key)
+            parts[key] = (
+                first.append(second) if isinstance(first, pd.Index) else np.concatenate([first, second])
+            )
+    return one._replace(**parts)

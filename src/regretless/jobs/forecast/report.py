@@ -150,10 +150,11 @@ def _waiting(result: ForecastFigures) -> list[Table]:
     """Return the forecasts that a daily job is run for: those of the last round, if they await their outcomes."""
     rounds = result.record.rounds
     rows = np.flatnonzero((rounds == rounds[-1]) & np.isnan(result.advice.outcomes))
-    return [forecasts_table(result.table.iloc[rows])] if len(rows) > 1 else []
+    is_book = result.arrivals is not None  # Its status lists them already.
+    return [_listing(result.table.iloc[rows])] if len(rows) > 1 and not is_book else []
 
 
-def forecasts_table(table: pd.DataFrame, most: int = 2 * MOST_SHOWN) -> Table:
+def _listing(table: pd.DataFrame, most: int = 2 * MOST_SHOWN) -> Table:
     keys = [key for key in ("series", "quantile") if key in table]
     shown = table.iloc[:most]
     cells = [
