@@ -109,10 +109,10 @@ class AllocateRun:
 
     def step(self, prices: Floats, time: int) -> Floats:
         """Take in one row, and return the weights to hold. Prices that are refused change nothing."""
-        # A planner works in blocks, and one that remembers outgrows its arrays.
-        if self.remembers or self.margin or isinstance(self.portfolio, Planner):
-            return self.feed(prices[None], np.array([time])).weights[0]
         if self._one_row is None or self._one_row.state is not self.state:
+            # A planner works in blocks, and one that remembers outgrows its arrays.
+            if self.remembers or self.margin or isinstance(self.portfolio, Planner):
+                return self.feed(prices[None], np.array([time])).weights[0]
             self._one_row = OneRow(self.state)
         return self._one_row(prices, time)
 
