@@ -1,7 +1,7 @@
 """Reading prices: the options, and the rules that only prices have."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -18,10 +18,8 @@ from regretless.data.options import Quotes, Reading, Written
 from regretless.data.prices import Prices
 from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, refuse_doubtful_kind
 from regretless.data.shapes.wanted import Wanted, listed
-from regretless.data.sources.files import is_path
-from regretless.data.tables import CellFault, Check, finite, load_table, refuse_first
+from regretless.data.tables import CellFault, finite, load_tables, refuse_first
 
-NAME = "the prices"
 ZEROS = ("missing", "bankrupt")
 
 
@@ -82,7 +80,7 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
     names = words.PRICES if kind in (None, *LEVELS) else words.PNL if kind == "pnl" else words.RETURNS
     percent = {"percent": 1, "returns": 100, "relatives": 100}.get(kind or "")
     wanted = Wanted(names, True, percent, reading.get("column"), assets, **only(Written, reading))
-    tables = _tables(source, wanted, functools.partial(_checked, kind=kind, zero=zero))
+    tables = load_tables(source, "the prices", wanted, functools.partial(_checked, kind=kind, zero=zero))
     for table in tables:
         refuse_doubtful_kind(table, kind)
     table = join(tables)
@@ -90,26 +88,6 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
         order = positions(wanted.assets, [*table.labels, *table.skipped], "assets")
         table = replace(table, values=table.values[:, order], labels=table.labels[order])
     return table
-
-
-def _tables(source: Any, wanted: Wanted, check: Check) -> list[Table]:
-    if isinstance(source, Mapping) and source and all(map(_is_source, source.values())):
-        parts = [(part, str(key), key) for key, part in source.items()]
-    elif isinstance(source, list | tuple) and source and all(map(_is_source, source)):
-        parts = [(part, NAME, None) for part in source]
-    else:
-        parts = [(source, NAME, None)]
-    tables = []
-    for part, name, key in parts:
-        table = load_table(part, name, wanted if key is None else replace(wanted, assets=None), check, key)
-        if len(table.labels) == 1 and key is not None:
-            table = replace(table, labels=pd.Index([key]))
-        tables.append(table)
-    return tables
-
-
-def _is_source(part: object) -> bool:
-    return is_path(part) or hasattr(part, "columns")
 
 
 def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | None) -> Floats:

@@ -1,7 +1,7 @@
 """Any source as a table of numbers by time and label, oldest first."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +43,27 @@ def read_table(
 ) -> pd.DataFrame:
     """Return every column of numbers in a file, frame or array, oldest first. Times may repeat."""
     return load_table(source, name, Wanted(date_format=date_format, percent=100), check).frame()
+
+
+def load_tables(source: Any, name: str, wanted: Wanted, check: Check = finite) -> list[Table]:
+    """Read one source, a list of them, or a mapping from assets to them."""
+    if isinstance(source, Mapping) and source and all(map(_is_source, source.values())):
+        parts = [(part, str(key), key) for key, part in source.items()]
+    elif isinstance(source, list | tuple) and source and all(map(_is_source, source)):
+        parts = [(part, name, None) for part in source]
+    else:
+        parts = [(source, name, None)]
+    tables = []
+    for part, own, key in parts:
+        table = load_table(part, own, wanted if key is None else replace(wanted, assets=None), check, key)
+        if len(table.labels) == 1 and key is not None:
+            table = replace(table, labels=pd.Index([key]))
+        tables.append(table)
+    return tables
+
+
+def _is_source(part: object) -> bool:
+    return is_path(part) or hasattr(part, "columns")
 
 
 def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, stem: Any = None) -> Table:

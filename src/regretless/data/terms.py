@@ -1,6 +1,8 @@
 """A desk's tables: limits and costs that may be dated or percentages, volumes, fill prices and groups."""
 
+import contextlib
 import itertools
+import re
 import statistics
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +24,7 @@ from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.grid import Grid
 from regretless.data.sources.sheet import Sheet
-from regretless.data.tables import load_table
+from regretless.data.tables import load_table, load_tables
 from regretless.data.targets import Targets, known_from, place
 
 GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
@@ -99,13 +101,27 @@ def _by_label(table: Table, labels: pd.Index, name: str, default: float | None) 
 
 def read_field(source: Any, assets: pd.Index, name: str, fields: tuple[str, ...], written: Written) -> Table:
     """Return a table by time and asset. Of files of bars, it takes the first of `fields` that they have."""
-    several = isinstance(source, list | tuple) and all(map(is_path, source))
     labelled = not isinstance(source, np.ndarray) and len(assets) > 1
     wanted = Wanted(fields, bars=True, assets=list(assets) if labelled else None, **written)
-    table = join([load_table(part, name, wanted) for part in (source if several else [source])])
+    table = join(load_tables(source, name, wanted))
     if not len(table.labels):
         raise InputError(f"{name} has no column for any of the assets")
+    if any(re.search(r"(?i)from (the column )?\W*open", origin) for origin in table.origins):
+        _refuse_unadjusted(source, name, wanted)
     return _by_label(table, assets, name, None)
+
+
+def _refuse_unadjusted(source: Any, name: str, wanted: Wanted) -> None:
+    """Fills at raw opens, marked at adjusted closes, would book the adjustment as P&L."""
+    closes = []
+    for names in ((*words.ADJUSTED, "close"), ("close",)):
+        with contextlib.suppress(InputError):
+            closes.append(join(load_tables(source, name, replace(wanted, names=names))).values)
+    if len(closes) == 2 and not np.allclose(closes[0], closes[1], equal_nan=True):
+        raise InputError(
+            f"{name}: these bars have an adjusted close, and opens that are not adjusted. Give a table of opens "
+            "alone, on the footing of the prices: for adjusted closes, Open * Adj Close / Close"
+        )
 
 
 def place_term(table: Table, prices: Prices, name: str) -> Targets:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from regretless.algorithms.followers import FOLLOWERS, Follower
@@ -10,6 +9,7 @@ from regretless.algorithms.portfolios import PORTFOLIOS, Portfolio, as_portfolio
 from regretless.algorithms.strategies import STRATEGIES, Strategy
 from regretless.algorithms.strategies.signals import Each, Hold
 from regretless.core.errors import InputError, unknown
+from regretless.data.sources.files import stem
 from regretless.jobs.follow.mandate import UNITS
 from regretless.jobs.follow.strategies import Source
 
@@ -77,7 +77,7 @@ def _own_name(strategy: Any) -> str:
         return strategy if isinstance(strategy, str) else str(source)
     if not isinstance(strategy, str | os.PathLike):
         raise InputError('a table of targets needs a name: give the strategies as {"name": table}')
-    return Path(os.fspath(strategy).removesuffix(".gz")).stem
+    return stem(strategy)
 
 
 def _source(strategy: Any) -> Source:
