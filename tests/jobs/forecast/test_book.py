@@ -69,7 +69,7 @@ def test_new_experts_and_series_join_with_or_without_their_past(save):
     table = market(30, 4)
     table.iloc[:40, 3] = np.nan
     table = table[(table.region != "r2") | (table.index > "2024-01-15")]
-    early = table[table.region != "r3"]
+    early = table[table.region != "r1"]
     book = save(early[:"2024-01-10"].drop(columns="e3"), **BY)
     assert "New experts: e3." in book.step(early["2024-01-11":"2024-01-13"]).notes
     assert "New series: r2." in book.step(early["2024-01-14":"2024-01-20"]).notes
@@ -77,7 +77,7 @@ def test_new_experts_and_series_join_with_or_without_their_past(save):
     made = book.status().history.forecasts
     book.step(table)
     history = book.status().history
-    np.testing.assert_array_equal(history.table.query("series != 'r3'").forecast[: len(made)], made)
+    np.testing.assert_array_equal(history.table.query("series != 'r1'").forecast[: len(made)], made)
     np.testing.assert_allclose(
         history.forecasts["2024-01-21":], rl.forecast(table, **BY).forecasts["2024-01-21":]
     )

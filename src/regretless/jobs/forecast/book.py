@@ -161,6 +161,7 @@ class ForecastKeeper(Keeper):
         if (
             len(given.experts) > len(seen.advice.experts)
             or (given.times[is_new] < self._time(-1)).any()
+            or (is_new[:-1] & old[1:]).any()
             or intake.differs(given.values[old], seen.advice.values[places[old]]).any()
         ):
             notes.append("The book learnt its whole history again. The forecasts that it had made stand.")

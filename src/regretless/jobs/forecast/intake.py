@@ -12,7 +12,7 @@ from regretless.data.advice import BY_ROW, Advice, as_advice, read_rows
 from regretless.data.arrange import check_same_clock
 from regretless.data.cells.words import fold
 from regretless.data.keyed import local_times, spelt_alike
-from regretless.jobs.forecast.history import History, times_of
+from regretless.jobs.forecast.history import History, stamps, times_of
 
 
 def refuse_untimed(advice: Advice) -> None:
@@ -128,7 +128,10 @@ def merged(history: History, given: Advice, rows: Ints) -> tuple[History, Ints]:
     for ours, theirs in ((advice.values, given.values), (advice.outcomes, given.outcomes)):
         ours[rows] = np.where(np.isnan(theirs), ours[rows], theirs)
 
-    order = advice.times.argsort(kind="stable")
+    # A time that gains rows takes the file's order, since series learn from each other in turn.
+    rank, gains = np.zeros(len(forecasts)), given.times.isin(given.times[~old])
+    rank[rows[gains]] = 1 + np.flatnonzero(gains)
+    order = np.lexsort([rank, stamps(advice.times)])
     moved = order.argsort()
     arrivals = np.where(arrivals > 0, moved[arrivals - 1] + 1, 0)[order]
     return History(advice.take(order), forecasts[order], weights[order], arrivals), moved[rows]
