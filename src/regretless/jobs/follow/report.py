@@ -60,15 +60,20 @@ def _against_baselines(result: FollowFigures) -> str:
             amount,
             {name: float(each.pnl[-1, 0]) for name, each in holders.items()},
         )
-    book, intervals, parts, lucky = scores.pop("book"), result.comparisons(), [], []
-    for name, score in scores.items():
-        verb = "matched" if math.isclose(book, score, rel_tol=1e-9) else "beat" if book > score else "lost to"
-        said = parts and parts[0].startswith(verb)
-        parts.append(f"{'' if said else verb + ' '}{BASELINE_NAMES[name]} ({spell(score)})")
-        if verb != "matched" and intervals["low"][name] <= 0 <= intervals["high"][name]:
-            lucky.append(BASELINE_NAMES[name])
+    book, intervals = scores.pop("book"), result.comparisons()
+    verbs = {
+        name: "matched" if math.isclose(book, score, rel_tol=1e-9) else "beat" if book > score else "lost to"
+        for name, score in scores.items()
+    }
+    equal, leader = (f"{BASELINE_NAMES[name]} ({spell(score)})" for name, score in scores.items())
+    second = leader if verbs["leader"] == verbs["equal"] else f"{verbs['leader']} {leader}"
+    lucky = [
+        BASELINE_NAMES[name]
+        for name, verb in verbs.items()
+        if verb != "matched" and intervals["low"][name] <= 0 <= intervals["high"][name]
+    ]
     luck = ["", f" The difference from {''.join(lucky)} could be luck.", " Both differences could be luck."]
-    return f"With a {measure} of {spell(book)}, it {' and '.join(parts)}.{luck[len(lucky)]}"
+    return f"With a {measure} of {spell(book)}, it {verbs['equal']} {equal} and {second}.{luck[len(lucky)]}"
 
 
 def _headlines(summary: Mapping[str, Any]) -> dict[str, str]:
