@@ -107,12 +107,29 @@ def lion(centre, pursuer, evader, step):
     return centre + (a + np.sqrt(max(0, step**2 - h**2))) * u
 
 
+def thaw(position, base, mixture, step):
+    """Return the largest share of the way from `base` to the mixture that one step reaches, by bisection."""
+    if norm(mixture - position) <= step * (1 + 1e-9):
+        return 1.0
+    low, high = 0.0, 1.0
+    for _ in range(50):
+        middle = (low + high) / 2
+        low, high = (
+            (middle, high) if norm(base + middle * (mixture - base) - position) <= step else (low, middle)
+        )
+    return low
+
+
 def follower_path(kind, paths, payoffs, step, inside, selector="hedge", eta=None, seed=0, purpose=()):
-    """Return the follower's positions. `paths` starts with the common start; `payoffs[t]` follows move t + 1."""
+    """Return the follower's positions, and the payoff of its choice of experts in each round.
+
+    `paths` starts with the common start; `payoffs[t]` follows move t + 1.
+    """
     k, position, positions = paths.shape[1], paths[0, 0], []
     chooser = SELECTORS[selector](k, eta, stream(seed, *purpose))
     leader, centre = next(chooser), position
     rule, held = Exponential(k, boldness=2), np.full(k, 1 / k)
+    live, frozen, chosen = np.zeros(k), position, []
     for t in range(1, len(paths)):
         if t > 1:
             chase = (1 + norm(np.ptp(paths[t], axis=0)) / step) / 2
@@ -121,8 +138,12 @@ def follower_path(kind, paths, payoffs, step, inside, selector="hedge", eta=None
             rule.learn(payoffs[t - 2])
             held = held + (0.03 + norm(rule.weights - held, 1) / 2) / 10 * (rule.weights - held)
         evader = paths[t, leader]
+        chosen.append(rule.weights @ payoffs[t - 1] if kind == "blend" else payoffs[t - 1, leader])
         if kind == "blend":
-            position = toward(position, held @ paths[t], step)
+            frozen, live = frozen + np.maximum(live - held, 0) @ paths[t - 1], np.minimum(live, held)
+            share = thaw(position, live @ paths[t] + frozen, held @ paths[t], step)
+            frozen, live = (1 - share) * frozen, live + share * (held - live)
+            position = live @ paths[t] + frozen
         elif kind == "cfll":
             copied = position + evader - paths[t - 1, leader]
             position = copied if inside(copied) else position
@@ -131,11 +152,14 @@ def follower_path(kind, paths, payoffs, step, inside, selector="hedge", eta=None
         else:
             position = lion(centre, position, evader, step)
         positions.append(position)
-    return np.array(positions)
+    return np.array(positions), np.array(chosen)
 
 
 def follow(kind, prices, targets, covariance, max_vol, max_trade, fee=0.0, max_position=np.inf, **choice):
-    """Return the book's positions and each strategy's P&L, for targets (rows, strategies, assets) and fixed risk."""
+    """Return the book's positions, each strategy's P&L, the selection regret and the pursuit cost.
+
+    `targets` is (rows, strategies, assets), and risk is fixed.
+    """
     matrix = covariance * np.outer(prices[0], prices[0])
 
     def volatility(position):
@@ -153,8 +177,10 @@ def follow(kind, prices, targets, covariance, max_vol, max_trade, fee=0.0, max_p
         paths[t + 1, i] = toward(paths[t, i], target, max_trade)
     gains = np.einsum("tij,tj->ti", paths[1:], np.diff(prices, axis=0, append=prices[-1:]))
     payoffs = gains - fee * np.einsum("tij,tj->ti", np.abs(np.diff(paths, axis=0)), prices)
-    positions = follower_path(kind, paths, payoffs, max_trade, inside, purpose=(0,), **choice)
-    return positions, payoffs.sum(axis=0)
+    positions, chosen = follower_path(kind, paths, payoffs, max_trade, inside, purpose=(0,), **choice)
+    trades, totals = np.diff(positions, axis=0, prepend=0), payoffs.sum(axis=0)
+    earned = (positions[:-1] * np.diff(prices, axis=0)).sum() - fee * (np.abs(trades) * prices).sum()
+    return positions, totals, totals.max() - chosen.sum(), chosen.sum() - earned
 
 
 def covariance_in_shares(prices, weights):

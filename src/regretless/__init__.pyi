@@ -3,6 +3,7 @@ from .algorithms.followers.baselines import Equal as Equal
 from .algorithms.followers.baselines import Leader as Leader
 from .algorithms.followers.blend import Blend as Blend
 from .algorithms.followers.cfll import CFLL as CFLL
+from .algorithms.followers.combine import Combine as Combine
 from .algorithms.followers.pewr import PEWR as PEWR
 from .algorithms.followers.shrunk_blend import ShrunkBlend as ShrunkBlend
 from .algorithms.graphs import Graph as Graph

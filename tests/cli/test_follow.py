@@ -48,7 +48,7 @@ def test_the_demo_writes_both_runs_and_credits_its_data(tmp_path):
     assert "European Central Bank" in printed("demo", "--out", tmp_path)
     assert {"positions.csv", "log_wealth.csv", "report.html"} < {file.name for file in tmp_path.iterdir()}
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["sees_future"] == [] and summary["regret"] <= summary["bound"]
+    assert summary["sees_future"] == []
     assert summary["algorithms"]["up"]["regret"] <= summary["algorithms"]["up"]["bound"]
 
 

@@ -17,6 +17,7 @@ from regretless.core.state import Floats, Ints
 YEAR = 365.25 * 86_400 * 10**9
 LEAST_HALF_LIFE = 12.0  # In rows. Otherwise it is a quarter for the average, and a year for the correction.
 MOST_RISK = 2.0  # On one row, as a multiple of the target.
+MOST_SCALE_UP = 4.0  # Of a mixture, whose strategies may cancel.
 LEAST_CORRECTION, MOST_CORRECTION = 0.01, 4.0  # Of a variance.
 LARGEST_SURPRISE = 25.0  # A row's squared P&L counts up to so many forecast variances.
 STALE = 0.25  # If prices that did not move carry this share of a position, its P&L says nothing of its risk.

@@ -10,11 +10,11 @@ from regretless.core.state import Flags, Floats, Ints
 from regretless.output import drawing
 from regretless.output.axes import axis, in_panel, label, panels, ticks
 from regretless.output.drawing import FAINT, GREY, INK, RED, Figure, Trace
+from regretless.output.regret import telling_bound
 from regretless.output.report import amount, count, percent
 from regretless.output.thinning import means
 
 MOST_PANELS = 6
-OBLIVIOUS = "payoffs and experts that do not react to the follower"  # What a bound in expectation assumes.
 
 
 def verdict(summary: Mapping[str, Any], who: str, best: str) -> str:
@@ -30,13 +30,15 @@ def verdict(summary: Mapping[str, Any], who: str, best: str) -> str:
 
 
 def regret_headlines(summary: Mapping[str, Any]) -> dict[str, str]:
-    holds = summary["bound_holds"]
-    return {
+    headlines = {
         "Regret": amount(summary["regret"]),
         "Selection regret": amount(summary["selection_regret"]),
         "Pursuit cost": amount(summary["pursuit_cost"]),
-        f"Bound, {holds}" if holds else "Bound on regret": amount(summary["bound"], "none"),
     }
+    if (bound := telling_bound(summary)) is not None:
+        unless = ", if payoffs do not react to the book" if summary["bound_holds"] == "in expectation" else ""
+        headlines[f"Bound, {summary['bound_holds']}{unless}"] = amount(bound)
+    return headlines
 
 
 def leaders_caption(summary: Mapping[str, Any]) -> str:

@@ -1,10 +1,14 @@
 """The account of regret that `follow` and `play` share."""
 
+import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from regretless.core.state import Floats
+
+OBLIVIOUS = "payoffs and experts that do not react to the follower"  # What a bound in expectation assumes.
 
 
 def split_regret(pnl: float, experts: dict[Any, float], pursuit_cost: float) -> dict[str, Any]:
@@ -19,6 +23,12 @@ def split_regret(pnl: float, experts: dict[Any, float], pursuit_cost: float) -> 
         "selection_regret": regret - pursuit_cost,
         "pursuit_cost": pursuit_cost,
     }
+
+
+def telling_bound(summary: Mapping[str, Any]) -> float | None:
+    """Return the bound, unless it says nothing: a book that held the worst expert in every round would keep it."""
+    bound, worst = summary["bound"], summary.get("worst_regret", math.inf)
+    return bound if bound is not None and worst is not None and bound < worst else None
 
 
 def rounding(totals: Floats) -> float:

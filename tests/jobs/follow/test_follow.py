@@ -46,13 +46,15 @@ def test_the_compiled_path_is_the_mathematics(spec, kind, choice, assets):
     terms = LIMITS | {"covariance": COVARIANCE[:assets, :assets], "fee": 1e-3, "max_position": 25.0}
     result = rl.follow(prices, strategies, follower=spec, seed=5, **terms)
     targets = np.stack(list(strategies.values()), axis=1)
-    positions, totals = transcription.follow(kind, prices.to_numpy(), targets, seed=5, **terms, **choice)
+    positions, totals, *split = transcription.follow(kind, prices.to_numpy(), targets, seed=5, **terms, **choice)
     np.testing.assert_allclose(result.positions, positions, atol=1e-6)
     np.testing.assert_allclose(result.pnl.iloc[-1, 1:], totals, atol=1e-6)
-    assert result.summary()["switches"] > 0
+    summary = result.summary()
+    assert summary["switches"] > 0 and summary["pursuit_share"] > 0
+    assert [summary["selection_regret"], summary["pursuit_cost"]] == pytest.approx(split, abs=1e-5)
 
 
-@pytest.mark.parametrize("follower", ["blend", "pewr", "cfll"])
+@pytest.mark.parametrize("follower", ["blend", "combine", "pewr", "cfll"])
 def test_the_unit_of_money_changes_no_position(follower):
     strategies = wandering(PRICES) | {"trend": "momentum", "back": "mean-reversion"}
     one, other = (
@@ -63,7 +65,7 @@ def test_the_unit_of_money_changes_no_position(follower):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_regret_never_passes_the_certificate(seed):
+def test_selection_regret_never_passes_the_rules_certificate(seed):
     rng = np.random.default_rng(seed)
     prices = market(150, 3, seed, rng.choice([1e-4, 0.01, 0.1]))
     prices = prices.mask(rng.random(prices.shape) < rng.choice([0, 0.1]))
@@ -73,7 +75,7 @@ def test_regret_never_passes_the_certificate(seed):
     follower = ["blend", "blend:rule=fixed-share"][seed % 2]
     summary = rl.follow(prices, strategies, follower=follower, warmup=5, **LIMITS, **chosen).summary()
     assert summary["selection_regret"] <= summary["selection_bound"]
-    assert summary["regret"] <= summary["bound"] and summary["bound_holds"] == "every path"
+    assert summary["bound"] is None or summary["regret"] <= summary["bound"]
 
 
 def test_fixed_share_follows_a_best_strategy_that_changes():

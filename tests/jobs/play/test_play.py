@@ -30,15 +30,12 @@ def test_the_compiled_path_is_the_mathematics(spec, kind, selector, eta):
     payoffs = np.einsum("tij,tj->ti", paths[1:], slopes)
     for seed in range(3):
         result = rl.play(paths, linear(slopes), BALL, 0.05, spec, seed)
-        wanted = transcription.follower_path(kind, paths, payoffs, 0.05, BALL.contains, selector, eta, seed)
+        wanted, chosen = transcription.follower_path(kind, paths, payoffs, 0.05, BALL.contains, selector, eta, seed)
         np.testing.assert_allclose(result.positions[1:], wanted, atol=1e-6)
         summary = result.summary()
         assert summary["switches"] > 0
         assert summary["pnl"] == pytest.approx(np.einsum("tj,tj", wanted, slopes), abs=1e-4)
-        chosen = payoffs[np.arange(600), result.leaders[1:]].sum()
-        assert kind == "blend" or summary["selection_regret"] == pytest.approx(
-            payoffs.sum(axis=0).max() - chosen
-        )
+        assert summary["selection_regret"] == pytest.approx(payoffs.sum(axis=0).max() - chosen.sum())
 
 
 def test_regret_per_round_falls_for_pewr_and_not_for_cfll():

@@ -17,16 +17,24 @@ class Experts(NamedTuple):
     moves: Floats
     payoffs: Floats  # Of the round that has just ended.
     step: float  # The longest move, in Euclidean length.
+    venue: Any = None  # Answers the questions of venue.py. Compiled code must always give it.
 
 
 class Hindsight(NamedTuple):
-    """What the engine knows once the rounds are played, for a bound. No decision sees it."""
+    """What the engine knows once the rounds are played, for a bound. No decision sees it.
 
-    pursuit_cost: float
+    Each function gives the most that something can cost, or None where its proof does not hold. The measured
+    cost of pursuit is not here: a bound that added it would be true of any book at all.
+    """
+
     unlearnt: float  # The most selection regret that payoffs not yet learnt can add.
-    chase_cost: Callable[
-        [float], float | None
-    ]  # The most that so many lion's chases cost, if that is proved.
+    chase_cost: Callable[[float], float | None]  # Of so many chases by the lion.
+    # Of standing across the experts' hull for so many rounds, and of trading across it so many times.
+    tracking_cost: Callable[[float, float], float | None] = lambda rounds, trades: None
+    unpaid: float = 0.0  # The cost of the follower's last move, which no round has told it of.
+
+
+NO_BOUNDS: dict[str, Any] = {"bound": None, "bound_holds": None, "selection_bound": None}
 
 
 @dataclass(frozen=True)
@@ -54,6 +62,11 @@ class Follower(Spec):
 
     waits: ClassVar[bool] = False  # It stays put, rather than move as far as is legal.
     mixes: ClassVar[bool] = False  # It aims at a mixture, which a volatility target scales back up.
+    needs_market: ClassVar[bool] = False  # It reads prices and costs, so it cannot play a general game.
+
+    def at_target(self) -> "Follower":
+        """Return the follower for a book with a volatility target."""
+        return self
 
     def sized(self, measure: Callable[[], tuple[float, float]]) -> "Follower":
         """Return the follower for a region. `measure` gives its diameter, and its radius about the start."""
@@ -62,6 +75,9 @@ class Follower(Spec):
     def start(self, experts: int, dimension: int, step: float, source: Stream) -> Any:
         """Return a state with `leader`: the expert that it follows, or that it weighs most."""
         raise NotImplementedError
+
+    def split(self, state: Any, asset: int, ratio: float) -> None:
+        """Restate what is kept in an asset's shares, once each has become `ratio` new ones."""
 
     def bounds(self, state: Any, hindsight: Hindsight) -> dict[str, Any]:
         """Return `bound`, `bound_holds` and `selection_bound`, each None where nothing is proved."""

@@ -1,10 +1,4 @@
-"""Blend: head for the weighted mixture of the experts' positions. There is no chase and no draw.
-
-The weights held trail the rule's. Each round they close (LEAST_URGENCY + δ)/lag of their distance δ, measured as
-half the sum of absolute differences. So a wobble costs almost no trading, and a real change is followed soon.
-
-regret = the rule's regret + what tracking the mixture cost, on every path
-"""
+"""Blend: hold a weighted mixture of the experts' positions. There is no chase and no draw."""
 
 import math
 from dataclasses import dataclass
@@ -12,8 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.followers.base import (
+    NO_BOUNDS,
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    learn,
+    selected,
+    weigh,
+)
+from regretless.algorithms.followers.guard import Guarded, guarded_bounds, start_guard
+from regretless.algorithms.followers.tracking import (
+    FROZEN,
+    LAG,
+    OVERRIDES,
+    THAWING,
+    Tracker,
+    mix,
+    start_tracker,
+    track,
+)
 from regretless.algorithms.rules import RULES, Rule, update
+from regretless.algorithms.rules.adahedge import AdaHedge
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.errors import number
 from regretless.core.random import Stream
@@ -29,14 +44,46 @@ class Mixture(NamedTuple):
     held: Floats
     leader: Ints
     losses: Floats
+    tracker: Tracker
 
 
 @dataclass(frozen=True)
 class Blend(Follower):
-    """Hold a weighted mixture of the strategies: deterministic, with nothing to tune."""
+    """Hold a weighted mixture of the strategies, and come close to the P&L of the best.
+
+    A rule turns the strategies' P&L into weights w. The weights held, h, trail them:
+
+        h ← h + min(1, (0.03 + δ)/lag)·(w − h),  δ = ½‖w − h‖₁
+
+    So a wobble costs almost no trading, and a real change is followed soon. The book holds Σ hᵢ·xᵢ. Where a trade
+    limit forbids that, it copies the moves of the part that it has caught, and closes the gap with the rest of the
+    limit. With AdaHedge, regret against every strategy then grows at most as √(T ln T), on every path.
+
+    With `target_vol` the mixture is scaled up to the target, for as long as regret stays within a budget.
+
+    Parameters
+    ----------
+    rule
+        The weighting rule: a spec, a `Rule`, or an object of your own. Only `adahedge` comes with a bound.
+    lag
+        How slowly the weights held follow the rule's, in rows. 0 holds the rule's own.
+
+    Examples
+    --------
+    >>> import regretless as rl
+    >>> follower = rl.Blend(lag=5)
+    >>> result = rl.follow(rl.sample_prices(), ["hold", "flat"], follower=follower, max_vol=1000)
+    >>> summary = result.summary()
+    >>> summary["follower"], summary["regret"] <= summary["bound"]
+    ('blend:lag=5', True)
+
+    References
+    ----------
+    This project. AdaHedge is by de Rooij, van Erven, Grünwald and Koolen (2014).
+    """
 
     name = "blend"
-    guarantee = "regret ≤ the rule's bound + the measured tracking cost, on every path"
+    guarantee = "regret grows as √(T ln T) on every path, under any convex trade limit"
     source = "this project"
     mixes = True
 
@@ -47,24 +94,57 @@ class Blend(Follower):
         RULES.parse(self.rule)
         number("blend: lag", self.lag, 0)
 
-    def start(self, experts: int, dimension: int, step: float, source: Stream) -> Mixture:
-        rule, speed = RULES.parse(self.rule).start(experts), 1 / self.lag if self.lag else math.inf
-        return Mixture(rule, speed, rule.weights.copy(), cell(0), np.zeros(experts))
+    def at_target(self) -> Follower:
+        return GuardedBlend(self.rule, self.lag) if isinstance(RULES.parse(self.rule), AdaHedge) else self
 
-    def bounds(self, state: Mixture, hindsight: Hindsight) -> dict[str, Any]:
-        selection = RULES.parse(self.rule).certificate(state.rule) + hindsight.unlearnt
+    def start(self, experts: int, dimension: int, step: float, source: Stream) -> Any:
+        return self.mixture(experts, dimension)
+
+    def mixture(self, experts: int, dimension: int) -> Mixture:
+        rule, speed = RULES.parse(self.rule).start(experts), 1 / self.lag if self.lag else math.inf
+        tracker = start_tracker(experts, dimension)
+        return Mixture(rule, speed, rule.weights.copy(), cell(0), np.zeros(experts), tracker)
+
+    def guard(self, proposer: Any, experts: int, dimension: int) -> Guarded:
+        """Return the state of a proposer that this blend stands behind."""
+        rule: Any = RULES.parse(self.rule)
+        return start_guard(self.mixture(experts, dimension), proposer, 1 + 1 / rule.boldness)
+
+    def bounds(self, state: Any, hindsight: Hindsight) -> dict[str, Any]:
+        rule, sums = RULES.parse(self.rule), state.tracker.sums.tolist()
+        selection = rule.certificate(state.rule) + hindsight.unlearnt
         if selection == math.inf:
-            return {"bound": None, "bound_holds": None, "selection_bound": None}
-        bound = selection + hindsight.pursuit_cost
+            return dict(NO_BOUNDS)
+        tracking = hindsight.tracking_cost(sums[FROZEN], sums[THAWING])
+        # Only AdaHedge's weights are proved to settle, and only a book that was left alone to catch up.
+        if tracking is None or sums[OVERRIDES] or not isinstance(rule, AdaHedge):
+            return NO_BOUNDS | {"selection_bound": selection}
+        bound = selection + sums[LAG] + tracking
         return {"bound": bound, "bound_holds": "every path", "selection_bound": selection}
+
+
+@dataclass(frozen=True)
+class GuardedBlend(Blend):
+    """A blend at a volatility target. Scaled up it is no mixture, so the plain one guards it."""
+
+    mixes = False
+
+    def start(self, experts: int, dimension: int, step: float, source: Stream) -> Guarded:
+        return self.guard(None, experts, dimension)
+
+    def bounds(self, state: Guarded, hindsight: Hindsight) -> dict[str, Any]:
+        return guarded_bounds(state, super().bounds(state.mixture, hindsight), hindsight)
 
 
 @learn.register(Mixture)
 def _learn(state: Mixture, experts: Experts, earned: float) -> None:
     weights, held = state.rule.weights, state.held
+    suffered = lost = 0.0
     for i in range(len(weights)):
-        state.losses[i] = experts.payoffs[0] - experts.payoffs[i]
-    update(state.rule, state.losses, dot(weights, state.losses))
+        state.losses[i] = loss = experts.payoffs[0] - experts.payoffs[i]
+        suffered, lost = suffered + weights[i] * loss, lost + held[i] * loss
+    state.tracker.sums[LAG] += max(lost - suffered, 0.0)
+    update(state.rule, state.losses, suffered)
     distance = 0.0
     for i in range(len(weights)):
         distance += abs(weights[i] - held[i]) / 2
@@ -81,14 +161,8 @@ def _learn(state: Mixture, experts: Experts, earned: float) -> None:
 
 @aim.register(Mixture)
 def _aim(state: Mixture, experts: Experts, position: Floats, goal: Floats) -> bool:
-    # Offsets from the leader, so that experts who agree are followed exactly.
-    positions, leader = experts.positions, state.leader[0]
-    for j in range(len(goal)):
-        goal[j] = positions[leader, j]
-    for i in range(len(positions)):
-        for j in range(len(goal)):
-            goal[j] += state.held[i] * (positions[i, j] - positions[leader, j])
-    return False
+    mix(state.held, experts.positions, state.leader[0], goal)
+    return track(state.tracker, state.held, experts, position, goal)
 
 
 @selected.register(Mixture)

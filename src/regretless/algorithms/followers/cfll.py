@@ -27,7 +27,30 @@ class Copycat(NamedTuple):
 
 @dataclass(frozen=True)
 class CFLL(Follower):
-    """The paper's baseline: copy the leader's moves, and never chase."""
+    """The paper's baseline: copy the leader's moves, and never chase.
+
+    With l the leader, the position moves by xₜ(l) − xₜ₋₁(l), or stays if that would leave the region. A gap to
+    the leader is never closed, so regret can grow in proportion to the rounds.
+
+    Parameters
+    ----------
+    selector
+        How the leader is chosen: a spec, a `Selector`, or an object of your own.
+    eta
+        The selector's rate, in units of 1/payoff. By default it tunes itself.
+
+    Examples
+    --------
+    >>> import regretless as rl
+    >>> paths = [[[0.1 * t]] for t in range(4)]
+    >>> game = rl.play(paths, lambda t, state, move: state[0], rl.Box([-1], [1]), 0.1, rl.CFLL())
+    >>> game.positions[:, 0].round(6).tolist()
+    [0.0, 0.1, 0.2, 0.3]
+
+    References
+    ----------
+    Dworkin, Kearns and Nevmyvaka (2014), Pursuit-Evasion Without Regret, with an Application to Trading.
+    """
 
     name = "cfll"
     guarantee = "none: its regret can grow in proportion to T"

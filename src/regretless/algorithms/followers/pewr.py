@@ -1,13 +1,11 @@
-"""Pursuit-Evasion Without Regret: choose a leader lazily, then chase its position.
-
-E[regret] ≤ the selector's regret + the cost of one chase × its switches
-"""
+"""Pursuit-Evasion Without Regret: choose a leader lazily, then chase its position."""
 
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from regretless.algorithms.followers.base import (
+    NO_BOUNDS,
     Experts,
     Follower,
     Hindsight,
@@ -37,7 +35,34 @@ class Chase(NamedTuple):
 class PEWR(Follower):
     """Choose a leader lazily, then chase its position.
 
-    `pursuit` may be a function of your own: `(position, leader's position, max_step) -> where to head`.
+    A selector draws a leader, and changes it as seldom as it can. A pursuit rule then moves toward that leader.
+    The lion catches any leader in a fixed convex region, at a cost of at most K a chase, so
+
+        E[regret] ≤ the selector's regret + K × its switches
+
+    The mean is over the selector's draws. It needs payoffs and experts that do not react to the follower.
+
+    Parameters
+    ----------
+    selector
+        How the leader is chosen: a spec, a `Selector`, or an object of your own.
+    pursuit
+        `lion`, `direct`, or a function `(position, leader's position, max_step) -> where to head`.
+        Only the lion comes with a bound.
+    eta
+        The selector's rate, in units of 1/payoff. By default it tunes itself.
+
+    Examples
+    --------
+    >>> import regretless as rl
+    >>> paths = [[[0.0], [0.0]]] + [[[0.1], [-0.1]]] * 100
+    >>> game = rl.play(paths, lambda t, state, move: state[0], rl.Box([-1], [1]), 0.1, rl.PEWR())
+    >>> game.positions[-1].round(6).tolist()
+    [0.1]
+
+    References
+    ----------
+    Dworkin, Kearns and Nevmyvaka (2014), Pursuit-Evasion Without Regret, with an Application to Trading.
     """
 
     name = "pewr"
@@ -70,9 +95,9 @@ def named_selector(spec: str | Selector, eta: float | None) -> Selector:
 
 def expected_bounds(selection: float, chases: float | None) -> dict[str, Any]:
     if selection == math.inf:
-        return {"bound": None, "bound_holds": None, "selection_bound": None}
+        return dict(NO_BOUNDS)
     if chases is None:
-        return {"bound": None, "bound_holds": None, "selection_bound": selection}
+        return NO_BOUNDS | {"selection_bound": selection}
     return {"bound": selection + chases, "bound_holds": "in expectation", "selection_bound": selection}
 
 

@@ -1,12 +1,4 @@
-"""Shrunk blend: hold C + λ(M − C), where M is the mixture under exponential weights and C is the start.
-
-Payoffs that are G-Lipschitz move the weights so slowly that λ = ε/(ε + ηGd²/4) makes every step legal. If they
-are also concave in the position, shrinking costs at most (1 − λ)Gρ a round, and on every path
-
-    regret ≤ Gd·√(T ln k·(1 + 2ρ/ε)/2)
-
-where d is the region's diameter and ρ its radius about C.
-"""
+"""Shrunk blend: hold a fixed share of the way from the start to the mixture, so that every step is legal."""
 
 import math
 from collections.abc import Callable
@@ -15,14 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.followers.base import (
+    NO_BOUNDS,
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    learn,
+    selected,
+    weigh,
+)
 from regretless.algorithms.followers.blend import Blend, Mixture
+from regretless.algorithms.followers.tracking import mix
 from regretless.algorithms.rules.ewa import EWA
 from regretless.algorithms.selectors.base import extremes
 from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.errors import InputError, positive, whole
 from regretless.core.random import Stream
 from regretless.core.state import Flags, Floats, Ints, cell
+
+ROUNDING = 1 + 1e-9
 
 
 class Shrunk(NamedTuple):
@@ -43,8 +47,33 @@ class Shrunk(NamedTuple):
 class ShrunkBlend(Follower):
     """A blend held short of the mixture, so that its bound is known in advance.
 
-    `lipschitz` is G: in trading, the largest Euclidean length of a row's price changes. `horizon` is T.
-    `diameter` and `radius` default to the region's, where that is fixed and bounded.
+    It holds C + λ(M − C), where M is the mixture under exponential weights and C is the start. Payoffs that are
+    G-Lipschitz move the weights so slowly that λ = ε/(ε + ηGd²/4) makes every step of length ε legal. If they are
+    also concave in the position, shrinking costs at most (1 − λ)Gρ a round, and on every path
+
+        regret ≤ Gd·√(T ln k·(1 + 2ρ/ε)/2)
+
+    Parameters
+    ----------
+    lipschitz
+        G. In trading, the largest Euclidean length of a row's price changes.
+    horizon
+        T, the most rounds that will be played.
+    diameter, radius
+        d and ρ: the region's diameter, and its radius about C. They default to those of a fixed, bounded region.
+
+    Examples
+    --------
+    >>> import regretless as rl
+    >>> paths = [[[0.0], [0.0]]] + [[[0.1], [-0.1]]] * 100
+    >>> follower = rl.ShrunkBlend(lipschitz=1, horizon=100)
+    >>> game = rl.play(paths, lambda t, state, move: state[0], rl.Box([-0.1], [0.1]), 0.1, follower)
+    >>> round(game.summary()["bound_in_advance"], 2)
+    2.04
+
+    References
+    ----------
+    This project. For these payoffs it answers an open question of Dworkin, Kearns and Nevmyvaka (2014).
     """
 
     name = "shrunk-blend"
@@ -71,24 +100,32 @@ class ShrunkBlend(Follower):
         promise = widest * math.sqrt(rounds * log_k * (1 + 2 * radius / step) / 2)
         eta = 2 * log_k / promise
         fraction = 1 / (1 + eta * widest * diameter / (4 * step))
-        mixture = Blend(EWA(eta=eta), lag=0).start(experts, dimension, step, source)
+        mixture = Blend(EWA(eta=eta), lag=0).mixture(experts, dimension)
         constants = eta, fraction, promise, widest, (1 - fraction) * slope * radius
         return Shrunk(
             mixture, mixture.leader, *constants, cell(True), cell(0), cell(False), np.zeros(dimension)
         )
 
     def bounds(self, state: Shrunk, hindsight: Hindsight) -> dict[str, Any]:
-        bounds = Blend(EWA(eta=state.eta)).bounds(state.mixture, hindsight)
-        # The certificate covers costs of the last row, which the promise was not told of.
-        kept = state.kept[0] and state.rounds[0] <= (self.horizon or 0) and bounds["bound"] <= state.promise
-        return bounds | {"bound_in_advance": state.promise if kept else None}
+        selection = EWA(eta=state.eta).certificate(state.mixture.rule) + hindsight.unlearnt
+        rounds = int(state.rounds[0])
+        if not state.kept[0] or rounds > (self.horizon or 0):
+            return NO_BOUNDS | {"selection_bound": selection, "bound_in_advance": None}
+        bound = selection + rounds * state.costliest * ROUNDING + hindsight.unpaid
+        return {
+            "bound": bound,
+            "bound_holds": "every path",
+            "selection_bound": selection,
+            # The promise was not told of the last row's costs.
+            "bound_in_advance": state.promise if bound <= state.promise else None,
+        }
 
 
 @learn.register(Shrunk)
 def _learn(state: Shrunk, experts: Experts, earned: float) -> None:
     low, high = extremes(experts.payoffs)
     cost = selected(state.mixture, experts.payoffs) - earned
-    if high - low > state.widest * (1 + 1e-9) or cost > state.costliest * (1 + 1e-9):
+    if high - low > state.widest * ROUNDING or cost > state.costliest * ROUNDING:
         state.kept[0] = False
     state.rounds[0] += high != low or high != earned
     learn(state.mixture, experts, earned)
@@ -99,7 +136,7 @@ def _aim(state: Shrunk, experts: Experts, position: Floats, goal: Floats) -> boo
     if not state.started[0]:
         state.started[0] = True
         copy(position, state.origin)
-    aim(state.mixture, experts, position, goal)
+    mix(state.mixture.held, experts.positions, state.leader[0], goal)
     pull_back(state.origin, goal, state.fraction)
     return False
 

@@ -1,10 +1,11 @@
 """What may happen to a run of `follow` between two rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from regretless.algorithms.followers import Follower
 from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
@@ -22,6 +23,8 @@ class Adjustments:
     settings: FollowSettings
     layout: Layout
     desk: Desk
+    followers: Sequence[Follower]
+    books: Sequence[Any]
     strategies: Strategies
 
     @property
@@ -65,6 +68,10 @@ class Adjustments:
         desk, accounts = self.desk, self.desk.accounts
         self.rebase(asset, 1 / ratio)
         counts = [accounts.held, accounts.planned, accounts.pending, desk.targets]
+        counts += [desk.rounding.rests] if desk.rounding else []
+        for follower, book in zip(self.followers, self.books, strict=True):
+            follower.split(book, asset, ratio)
+        desk.survey.rows[0] = -1  # The bounds are in the old shares.
         if desk.mandate:
             counts += [desk.mandate.sizing.positions, desk.mandate.volumes]
             desk.mandate.sizing.usual[asset] /= ratio
@@ -165,6 +172,8 @@ class Adjustments:
             if kept and path not in _FROM_SETTINGS:
                 leaf[...] = old[path]
         state_terms(desk, settings, self.layout)
+        if changes.keys() & {*COSTS, "lot"}:  # A bound would take the new terms for the old rows too.
+            desk.survey.rows[0] = -1
         desk.limits.steady[0] = False
         self.settings, self.desk = settings, desk
         self._changed()

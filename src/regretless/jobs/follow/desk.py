@@ -10,18 +10,21 @@ from regretless.algorithms.market import Market, Patience, open_market
 from regretless.algorithms.sizing import start_sizing
 from regretless.algorithms.strategies import Style
 from regretless.core.memory import require_memory
+from regretless.core.random import stream
 from regretless.core.state import Floats, Ints, cell
 from regretless.jobs.follow.accounts import BORROW, Accounts, open_accounts
 from regretless.jobs.follow.mandate import SHARES, STATED, TERMS, VOLUME_ROWS, Mandate
 from regretless.jobs.follow.options import COSTS
+from regretless.jobs.follow.survey import Survey, start_survey
 from regretless.limits.enforcement import AnyAmount, WholeLots
 from regretless.limits.levels import Levels, set_limits
 from regretless.limits.norms import Limits, open_limits
 from regretless.limits.options import LIMITS, Shape, Unit
 from regretless.limits.risk import Risk, start_risk
+from regretless.limits.rounding import Rounding, start_rounding
 
 YEAR = 365 * 86_400 * 10**9  # Of borrowing.
-MOST_SCALE_UP = 4.0  # Of a mixture, whose strategies may cancel.
+LOTS = 1  # The purpose of the stream that rounds the books' lots.
 
 # The columns of `Desk.counts`: the latest row's outcome and leader, then counters.
 COUNTERS = ("rows_limited", "rows_chasing", "rows_over_limit", "fills_over_limit", "switches", "traded_rows")
@@ -39,6 +42,8 @@ class Desk(NamedTuple):
     risk: Risk
     limits: Limits
     sizes: Any
+    rounding: Rounding | None
+    survey: Survey
     mandate: Mandate | None
     accounts: Accounts
     styles: Ints  # This and the next three have a row for each strategy and each book.
@@ -94,6 +99,8 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
         risk,
         open_limits(market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape)),
         (WholeLots if lots else AnyAmount)(np.zeros(assets), np.zeros(assets)),
+        start_rounding(books, assets, stream(settings["seed"], LOTS)) if lots else None,
+        start_survey(start, float(settings.get("periods_per_year", 0.0 if layout.dated else math.nan))),
         mandate,
         open_accounts(accounts, start, costly, settings["delay"]),
         styles=np.array([each.style for each in (*layout.strategies, *layout.books)], np.int64),

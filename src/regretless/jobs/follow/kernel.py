@@ -35,10 +35,21 @@ from regretless.jobs.follow.mandate import (
     restate,
     size,
 )
-from regretless.limits.covariance import variance
-from regretless.limits.enforcement import OUTSIDE, SLOWED, UNMEASURED, enforce, fill_risk_limit, move_or_wait
-from regretless.limits.norms import pace
+from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
+from regretless.jobs.follow.survey import take_in
+from regretless.limits.enforcement import (
+    CLIPPED,
+    OUTSIDE,
+    SLOWED,
+    UNMEASURED,
+    enforce,
+    fill_risk_limit,
+    move_or_wait,
+)
+from regretless.limits.covariance import own_variance, variance
+from regretless.limits.norms import Limits, pace
 from regretless.limits.risk import assess, note_night, opens_session, review, surprise
+from regretless.limits.rounding import Rounding, draw_lots, unround
 
 TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
 
@@ -92,10 +103,10 @@ def trade(
                         desk.targets[holder, j] = targets[t, holder, j]
                 desk.counts[holder, OUTCOME] = 0
             elif holder == strategies:
-                moves, payoffs = accounts.moves[:strategies], accounts.payoffs[:strategies]
-                experts = Experts(accounts.planned[:strategies], moves, payoffs, desk.step)
-                _consult(followers, desk, experts, holder)
-            _decide(desk, desk.mandate, holder, slot)
+                _consult(followers, desk, holder)
+            _decide(desk, desk.mandate, desk.rounding, holder, slot)
+        if desk.plain is None or record is not None:  # The paper's experiment reads no bounds.
+            take_in(desk.survey, accounts.planned[: len(desk.styles)], accounts.payoffs[:strategies])
         if record is not None:
             _note(record, desk, followers, t, targets[t])
 
@@ -140,12 +151,16 @@ def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, ta
     market, accounts, limits = desk.market, desk.accounts, desk.limits
     row = desk.risk.rows[0]
     ticks, desk.time[0] = time - desk.time[0] if row else 0, time
-    slope = 0.0
+    if row == 0:
+        desk.survey.began[0] = time
+    slope = swing = 0.0
     for j in range(len(prices)):
         observe(market, j, time, prices[j])
         desk.highest[j] = max(desk.highest[j], market.price[j])
         borrow = accounts.rates[BORROW, j] * market.previous[j] * ticks
-        slope += (abs(market.price[j] - market.previous[j]) + borrow) ** 2
+        own = abs(market.price[j] - market.previous[j]) + borrow
+        slope, swing = slope + own**2, swing + own * (desk.survey.box[1, j] - desk.survey.box[0, j])
+    desk.survey.swing[0] = max(desk.survey.swing[0], swing)
     if row > desk.risk.warmup:
         desk.highest[len(prices)] = max(desk.highest[len(prices)], slope)
     for holder in range(len(accounts.pnl)):
@@ -188,27 +203,34 @@ def _fill_due(desk: Desk, mandate: Mandate | None, slot: int) -> None:
 
 
 @generic
-def _consult(followers: Any, desk: Desk, experts: Experts, holder: int) -> None:
+def _consult(followers: Any, desk: Desk, holder: int) -> None:
     """Let each follower learn the last round and set its goal."""
 
 
 @_consult.register(type(None))
-def _consult_nobody(followers: None, desk: Desk, experts: Experts, holder: int) -> None:
+def _consult_nobody(followers: None, desk: Desk, holder: int) -> None:
     pass
 
 
 @_consult.register(Followers)
-def _consult_each(followers: Followers, desk: Desk, experts: Experts, holder: int) -> None:
+def _consult_each(followers: Followers, desk: Desk, holder: int) -> None:
     if not followers.idle:
         follower, counts, earned = followers.first, desk.counts[holder], desk.accounts.payoffs[holder]
+        accounts, size = desk.accounts, desk.strategies
+        seen = accounts.planned[:size], accounts.moves[:size], accounts.payoffs[:size]
+        year, sizing = rows_per_year(desk.survey, desk.risk.rows[0], desk.time[0]), sizing_of(desk.mandate)
+        seat = Seat(holder, year, desk.limits, desk.market, accounts.rates, sizing, desk.survey.scale)
+        experts = Experts(*seen, desk.step, seat)
         if desk.risk.rows[0] > 1:
             desk.pursuit_costs[holder] += selected(follower, experts.payoffs) - earned
         learn(follower, experts, earned)
-        chasing = aim(follower, experts, desk.accounts.planned[holder], desk.targets[holder])
+        chasing = _aim(
+            desk.rounding, follower, experts, holder - size, accounts.planned[holder], desk.targets[holder]
+        )
         counts[SWITCHES] += follower.leader[0] != counts[LEADER] and counts[TRADED_ROWS] > 0
         counts[LEADER], counts[OUTCOME] = follower.leader[0], SLOWED if chasing else 0
         holder += 1
-    _consult(followers.rest, desk, experts, holder)
+    _consult(followers.rest, desk, holder)
 
 
 @generic
@@ -229,6 +251,16 @@ def _note_all(record: Record, desk: Desk, followers: Followers, t: int, held: Fl
 
 
 @jitable
+def _aim(
+    rounding: Rounding | None, follower: Any, experts: Experts, book: int, position: Floats, goal: Floats
+) -> bool:
+    if rounding is None:
+        return aim(follower, experts, position, goal)
+    unround(rounding, book, position)
+    return aim(follower, experts, rounding.scratch, goal)
+
+
+@jitable
 def _weigh_first(followers: Followers, weights: Floats) -> None:
     """A recorded run has its follower and a baseline, one of them idle."""
     if followers.idle:
@@ -238,7 +270,7 @@ def _weigh_first(followers: Followers, weights: Floats) -> None:
 
 
 @jitable
-def _decide(desk: Desk, mandate: Mandate | None, holder: int, slot: int) -> None:
+def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, holder: int, slot: int) -> None:
     """Size what a holder asks for, bring it within the limits, and order it."""
     limits, accounts, style = desk.limits, desk.accounts, desk.styles[holder]
     position, target, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
@@ -253,6 +285,10 @@ def _decide(desk: Desk, mandate: Mandate | None, holder: int, slot: int) -> None
             risk, style = size(mandate, desk.market, limits, holder, target), TARGET
     if style == DIRECTION and limits.per_variance[0] > 0:
         risk = fill_risk_limit(limits, target)
+
+    if rounding is not None and holder >= desk.strategies and style == TARGET:
+        draw_lots(rounding, limits, holder - desk.strategies, desk.risk.rows[0], target)
+        risk = UNMEASURED
 
     twin = holder + len(desk.styles)
     if holder < desk.strategies and twin < len(accounts.pnl):
@@ -295,13 +331,19 @@ def _record(desk: Desk, mandate: Mandate | None, record: Record, t: int, held: F
         for cost in accounts.paid[i]:
             paid += cost
         record.costs[t, i + 1 if i < book else 0] = paid
+    sized = 1.0
     if mandate is not None:
-        record.scale[t] = mandate.scale[book] - 1
+        sized = mandate.scale[book]
         record.capital[t] = mandate.capital[STATED]
         if mandate.compound:
             record.capital[t] = (
                 0.0 if mandate.ruined_at[book] >= 0 else record.capital[t] + accounts.pnl[book]
             )
+    scale = sized * desk.survey.scale[0]
+    if scale != 1:
+        if desk.counts[book, OUTCOME] & CLIPPED:
+            scale *= _share_held(limits, accounts.planned[book], desk.targets[book], sized)
+        record.scale[t] = scale - 1
     before = desk.work[0]
     for j in range(len(before)):
         record.positions[t, j] = accounts.held[book, j]
@@ -310,3 +352,13 @@ def _record(desk: Desk, mandate: Mandate | None, record: Record, t: int, held: F
     record.usage[t, 0] = risk * limits.per_variance[0]
     record.usage[t, 1] = pace(limits, before, accounts.planned[book])
     record.leaders[t], record.outcomes[t] = desk.counts[book, LEADER], desk.counts[book, OUTCOME]
+
+
+@jitable
+def _share_held(limits: Limits, position: Floats, goal: Floats, sized: float) -> float:
+    """Return how much of a sized goal the limits left, by each asset's risk, or by its price if that is unknown."""
+    held = asked = 0.0
+    for j in range(len(goal)):
+        unit = math.sqrt(own_variance(limits.covariance, j)) or abs(limits.price[j]) * limits.open[j]
+        held, asked = held + unit * abs(position[j]), asked + unit * sized * abs(goal[j])
+    return held / asked if held < asked else 1.0

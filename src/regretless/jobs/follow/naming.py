@@ -63,7 +63,7 @@ def name_units(units: Any, tables: Mapping[str, Any]) -> dict[str, str]:
 
 
 def choose_follower(options: Mapping[str, Any]) -> Follower:
-    return FOLLOWERS.parse(options.get("follower", "blend"))
+    return FOLLOWERS.parse(options.get("follower", "combine" if "target_vol" in options else "blend"))
 
 
 def is_spec(text: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from regretless.algorithms.followers import Follower
 from regretless.algorithms.followers.baselines import Equal
 from regretless.algorithms.market import Patience
+from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError
@@ -19,7 +20,6 @@ from regretless.jobs.follow.adjustments import Adjustments
 from regretless.jobs.follow.desk import (
     COUNTERS,
     LIMITED,
-    MOST_SCALE_UP,
     Desk,
     Holder,
     Layout,
@@ -74,6 +74,7 @@ class FollowRun(Adjustments):
         if len(followers) > 1 and (recorded or settings.get("compound")):
             raise ValueError("each of these followers needs a run of its own")
         self.settings, self.assets, self.sources = settings, settings.assets, sources
+        followers = [each.at_target() if "target_vol" in settings else each for each in followers]
         self.followers = [baseline] if baseline else followers
         self.strategies = Strategies(sources, settings, patience, future)
         books = [

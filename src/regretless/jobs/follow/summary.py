@@ -1,20 +1,23 @@
 """How a follower has done so far, read from a run's state: its regret, where that came from, and its bound."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from regretless.algorithms.followers import Hindsight, selected
 from regretless.algorithms.pursuit import capture_time
+from regretless.core.state import Floats
 from regretless.jobs.follow.accounts import BORROW, COMMISSION, FEES, IMPACT
 from regretless.jobs.follow.desk import LIMITED
+from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.strategies import sees_future
 from regretless.limits.covariance import least_variance
 from regretless.limits.options import LIMITS, Shape
 from regretless.limits.risk import overnight_risk
-from regretless.output.regret import rounding, split_regret
+from regretless.output.regret import OBLIVIOUS, rounding, split_regret
 
 
 def summarise(run: FollowRun) -> dict[str, Any]:
@@ -24,7 +27,9 @@ def summarise(run: FollowRun) -> dict[str, Any]:
     owed, counts = accounts.owed[:holder], run.counters(holder)
     pursuit_cost = float(desk.pursuit_costs[holder] + accounts.owed[holder] - selected(follower, owed))
     unlearnt = float(np.ptp(owed) + accounts.slack[0]) + rounding(accounts.pnl[: len(desk.styles)])
-    hindsight = Hindsight(pursuit_cost, unlearnt, lambda switches: _chase_cost(run, switches))
+    costs = partial(_chase_cost, run), partial(_tracking_cost, run)
+    bounds = run.followers[0].bounds(follower, Hindsight(unlearnt, *costs, max(0.0, accounts.owed[holder])))
+    worst = accounts.pnl[:holder].max() - desk.survey.worst[0] + owed.max()
     ruined_at = int(desk.mandate.ruined_at[holder]) if desk.mandate else -1
 
     def by_name(values: Any) -> dict[str, Any]:
@@ -33,7 +38,9 @@ def summarise(run: FollowRun) -> dict[str, Any]:
     return {
         "follower": str(run.followers[0]),
         **split_regret(float(accounts.pnl[holder]), by_name(accounts.pnl), pursuit_cost),
-        **run.followers[0].bounds(follower, hindsight),
+        **bounds,
+        "bound_assumes": OBLIVIOUS if bounds["bound_holds"] == "in expectation" else None,
+        "worst_regret": float(worst) if _is_surveyed(run) else None,
         "fees": float(accounts.paid[holder, FEES]),
         "commission": float(accounts.paid[holder, COMMISSION]),
         "impact": float(accounts.paid[holder, IMPACT]),
@@ -59,20 +66,48 @@ def diameter(run: FollowRun) -> float:
     return min(ellipsoid, float(np.linalg.norm(limits.high - limits.low)))
 
 
+def _is_surveyed(run: FollowRun) -> bool:
+    return bool(run.desk.survey.rows[0] == run.rows)
+
+
+def _cost_rates(run: FollowRun) -> tuple[Floats, Floats]:
+    """Return the most that a trade in each asset has cost, for each share and each squared share."""
+    highest, rates = run.desk.highest[:-1], run.desk.accounts.rates
+    return rates[FEES] * highest + rates[COMMISSION], rates[IMPACT] * highest**2
+
+
+def _is_convex(run: FollowRun) -> bool:
+    """Say whether any mixture could be held, at once and at steady rates of cost."""
+    settings, mandate = run.settings, run.desk.mandate
+    ruined = mandate is not None and mandate.ruined_at.max() >= 0
+    return not (ruined or settings["delay"] or "lot" in settings or COSTS.keys() & settings.dated)
+
+
+def _tracking_cost(run: FollowRun, rounds: float, trades: float) -> float | None:
+    if not (_is_surveyed(run) and _is_convex(run)):
+        return None
+    survey, (linear, square) = run.desk.survey, _cost_rates(run)
+    widths = np.ptp(survey.box, axis=0)
+    return float(rounds * survey.swing[0] + trades * (linear @ widths + square @ widths**2))
+
+
 def _chase_cost(run: FollowRun, switches: float) -> float | None:
     """The lion's proof needs a fixed region, one fixed trade limit, and every asset tradable at once."""
     desk, settings = run.desk, run.settings
     speeds = [name for name, limit in LIMITS.items() if name in settings and limit.shape >= Shape.TRADE]
-    if (
-        not (run.rows > desk.risk.warmup and desk.limits.steady[0])
-        or settings["delay"]
-        or speeds != ["max_trade"]
-    ):
+    if not (run.rows > desk.risk.warmup and desk.limits.steady[0] and _is_convex(run)) or speeds != [
+        "max_trade"
+    ]:
         return None
-    step, width = desk.step, diameter(run)
-    if width == math.inf or (desk.mandate and desk.mandate.ruined_at.max() >= 0):
+    step, width, swing = desk.step, diameter(run), math.inf
+    if _is_surveyed(run):  # The lion keeps to the strategies' hull, so their box is the same for every draw.
+        width, swing = (
+            min(width, float(np.linalg.norm(np.ptp(desk.survey.box, axis=0)))),
+            desk.survey.swing[0],
+        )
+    if width == math.inf:
         return None
-    highest, slope, rates = desk.highest[:-1], math.sqrt(desk.highest[-1]), desk.accounts.rates
-    move = step * np.linalg.norm(rates[FEES] * highest + rates[COMMISSION])
-    move += step**2 * (rates[IMPACT] * highest**2).max()
-    return switches * float(slope * width**2 / step + move * capture_time(width, step))
+    linear, square = _cost_rates(run)
+    gaps = min(math.sqrt(desk.highest[-1]) * width, swing) * width / step
+    move = step * np.linalg.norm(linear) + step**2 * square.max()
+    return switches * float(gaps + move * capture_time(width, step))

@@ -9,8 +9,7 @@ import pandas as pd
 
 from regretless.algorithms.followers import Hindsight
 from regretless.jobs.play.run import PlayRun
-from regretless.output.pursuit import OBLIVIOUS
-from regretless.output.regret import rounding, split_regret
+from regretless.output.regret import OBLIVIOUS, rounding, split_regret
 
 ROUNDING = 1e-9  # Relative, between two ways of working out one payoff.
 
@@ -65,7 +64,7 @@ class PlayFigures:
             cost, basis = self._chases(switches)
             return cost
 
-        hindsight = Hindsight(self._pursuit_cost, unlearnt + rounding(self._totals[-1]), chase_cost)
+        hindsight = Hindsight(unlearnt + rounding(self._totals[-1]), chase_cost)
         bounds = self.follower.bounds(state, hindsight)
         if self._obstacle:
             bounds |= {key: None for key in bounds if key.startswith("bound")}

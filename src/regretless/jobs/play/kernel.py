@@ -24,7 +24,7 @@ def turn(
     goal: Floats,
 ) -> bool:
     """Learn the last round, and set `goal` to the follower's next state. Say whether it is chasing."""
-    experts = Experts(states, moves, payoffs, step)
+    experts = Experts(states, moves, payoffs, step, None)
     learn(follower, experts, earned)
     chasing = aim(follower, experts, position, goal)
     length = np.sqrt(squared_distance(position, goal))

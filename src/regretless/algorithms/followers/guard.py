@@ -1,0 +1,137 @@
+"""A guard gives any proposal a guarantee: follow it while regret is within a budget, and the blend otherwise.
+
+    budget = the blend's certificate + min(3 × the deepest fall of the best total, √ΣB²)
+
+The budget grows at most as √T. From the row on which the blend takes over, regret can rise only by the blend's own
+bound. The proposal gets the book back once regret is a fifth below the budget. So it is left alone for as long as
+chance could explain the gap, and for longer when the leader stumbles.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.followers.base import NO_BOUNDS, Experts, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.followers.tracking import OVERRIDES, mix, restart, track
+from regretless.algorithms.followers.venue import note_scale, scale_goal
+from regretless.algorithms.selectors.base import extremes
+from regretless.algorithms.sizing import MOST_SCALE_UP
+from regretless.algorithms.vectors import copy, dot
+from regretless.core.compiled import generic, jitable
+from regretless.core.state import Flags, Floats, Ints, cell
+
+FALLS = 3.0
+NEARLY = 0.1
+RELEASE = 0.8  # Of the budget.
+OWN, PEAK, FALL, SQUARES, BUDGET = range(5)  # Of `Guarded.sums`.
+
+
+class Guarded(NamedTuple):
+    mixture: Any  # A blend's state, whose rule is AdaHedge.
+    proposer: Any
+    per_gap: float  # The certificate for each unit of AdaHedge's Δ, or NaN for a guard that never acts.
+    totals: Floats
+    sums: Floats
+    acts: Flags
+    weights: Floats
+    scale: Floats
+    leader: Ints
+
+
+def start_guard(mixture: Any, proposer: Any, per_gap: float) -> Guarded:
+    totals, weights = np.zeros_like(mixture.held), mixture.held.copy()
+    return Guarded(mixture, proposer, per_gap, totals, np.zeros(5), cell(False), weights, cell(1.0), cell(0))
+
+
+def guarded_bounds(state: Guarded, blend: dict[str, Any], hindsight: Hindsight) -> dict[str, Any]:
+    """Add up the budget, the row that may pass it, the last row's costs, and the blend's bound if it is in charge."""
+    rows = hindsight.tracking_cost(1, 2)
+    if blend["bound"] is None or rows is None or math.isnan(state.per_gap):
+        return dict(NO_BOUNDS)
+    bound = float(state.sums[BUDGET]) + rows + (blend["bound"] if state.acts[0] else hindsight.unlearnt)
+    return blend | {"bound": bound, "selection_bound": None}
+
+
+@generic
+def propose(
+    proposer: Any, mixture: Any, experts: Experts, position: Floats, goal: Floats, weights: Floats
+) -> float:
+    """Set a goal and the experts' weights in it, and return what those were multiplied by."""
+    raise NotImplementedError
+
+
+@propose.register(type(None))
+def _scale_up(
+    proposer: None, mixture: Any, experts: Experts, position: Floats, goal: Floats, weights: Floats
+) -> float:
+    """With no other proposer, bring the blend itself to the volatility target."""
+    copy(mixture.held, weights)
+    mix(weights, experts.positions, mixture.leader[0], goal)
+    scale = scale_goal(experts.venue, goal, MOST_SCALE_UP)
+    for j in range(len(goal)):
+        goal[j] *= scale
+    return scale
+
+
+@learn.register(Guarded)
+def _learn(state: Guarded, experts: Experts, earned: float) -> None:
+    learn(state.mixture, experts, earned)
+    if _watch(
+        state.totals,
+        state.sums,
+        state.acts,
+        experts.payoffs,
+        earned,
+        state.per_gap * state.mixture.rule.gap[0],
+    ):
+        restart(state.mixture.tracker)
+
+
+@jitable
+def _watch(
+    totals: Floats, sums: Floats, acts: Flags, payoffs: Floats, earned: float, certificate: float
+) -> bool:
+    """Take in a round, and say whether the blend takes over now."""
+    for i in range(len(totals)):
+        totals[i] += payoffs[i]
+    (low, high), best = extremes(payoffs), extremes(totals)[1]
+    sums[OWN] += earned
+    sums[SQUARES] += (high - low) ** 2
+    sums[PEAK] = max(sums[PEAK], best)
+    sums[FALL] = max(sums[FALL], sums[PEAK] - best)
+    sums[BUDGET] = certificate + min(FALLS * sums[FALL], math.sqrt(sums[SQUARES]))
+    acted = acts[0]
+    acts[0] = best - sums[OWN] > sums[BUDGET] * (RELEASE if acted else 1.0)
+    return acts[0] and not acted
+
+
+@aim.register(Guarded)
+def _aim(state: Guarded, experts: Experts, position: Floats, goal: Floats) -> bool:
+    weights, mixture, chasing = state.weights, state.mixture, False
+    scale = propose(state.proposer, mixture, experts, position, goal, weights)
+    if state.acts[0]:
+        copy(mixture.held, weights)
+        mix(weights, experts.positions, mixture.leader[0], goal)
+        scale = 1.0
+    if abs(scale - 1) < NEARLY:  # A proposal that is nearly a mixture can be caught up with in the same way.
+        overrides = mixture.tracker.sums[OVERRIDES]
+        chasing = track(mixture.tracker, weights, experts, position, goal)
+        if not state.acts[0]:
+            mixture.tracker.sums[OVERRIDES] = overrides
+    state.scale[0] = scale
+    note_scale(experts.venue, scale)
+    for i in range(len(weights)):
+        if weights[i] > weights[state.leader[0]]:
+            state.leader[0] = i
+    return chasing
+
+
+@selected.register(Guarded)
+def _selected(state: Guarded, payoffs: Floats) -> float:
+    return state.scale[0] * dot(state.weights, payoffs)
+
+
+@weigh.register(Guarded)
+def _weigh(state: Guarded, weights: Floats) -> None:
+    copy(state.weights, weights)

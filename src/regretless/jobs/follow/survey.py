@@ -1,0 +1,36 @@
+"""What a run notes of its own course, for its followers' calendar and for their bounds."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.algorithms.selectors.base import extremes
+from regretless.core.compiled import jitable
+from regretless.core.state import Floats, Ints, cell
+
+
+class Survey(NamedTuple):
+    periods_per_year: float  # 0 to count them from the times, or NaN if there are none.
+    began: Ints  # The first row's time.
+    scale: Floats  # What a follower last multiplied its weights by. A record has only one.
+    rows: Ints  # Those that the rest covers. A bound needs them all.
+    box: Floats  # The least and the most of each asset that any strategy or book has held.
+    swing: Floats  # The most that a row has paid one corner of the box over another.
+    worst: Floats  # The sum of each row's lowest payoff.
+
+
+def start_survey(start: Floats, periods_per_year: float) -> Survey:
+    return Survey(
+        periods_per_year, cell(0), cell(1.0), cell(0), np.array([start, start]), cell(0.0), cell(0.0)
+    )
+
+
+@jitable
+def take_in(survey: Survey, positions: Floats, payoffs: Floats) -> None:
+    survey.rows[0] += 1
+    survey.worst[0] += extremes(payoffs)[0]
+    low, high = survey.box[0], survey.box[1]
+    for i in range(len(positions)):
+        for j in range(positions.shape[1]):
+            shares = positions[i, j]
+            low[j], high[j] = shares if shares < low[j] else low[j], shares if shares > high[j] else high[j]

@@ -1,0 +1,117 @@
+"""What is proved of blend and combine, tried on inputs that are built to break it."""
+
+import numpy as np
+import pytest
+
+import regretless as rl
+from tests import evaders
+from tests.markets import constant, market, wandering
+
+BOTH = pytest.mark.parametrize("follower", ["blend", "combine"])
+COVARIANCE = 1e-4 * (0.5 + 0.5 * np.eye(3))
+PRICES = market()
+ORBITS = {
+    "shares": {},
+    "value": {"limits": ["max_trade_value"]},
+    "each asset": {"limits": ["max_asset_trade"]},
+    "participation": {"limits": ["max_participation"]},
+    "two limits": {"limits": ["max_trade", "max_asset_trade"]},
+    "in a crowd": {"idlers": 2},
+    "lots": {"lots": True},
+}
+
+
+def share_lost(prices, strategies, options, **more):
+    summary = rl.follow(prices, strategies, **options, **more).summary()
+    return summary["regret"] / summary["strategies"][summary["best"]]
+
+
+@BOTH
+@pytest.mark.parametrize("case", ORBITS)
+def test_a_strategy_that_circles_at_full_speed_is_caught(follower, case):
+    assert share_lost(*evaders.orbit(80_000, **ORBITS[case]), follower=follower) < 0.08
+
+
+@pytest.mark.parametrize("case", ORBITS)
+def test_the_orbits_do_outrun_direct_pursuit(case):
+    prices, strategies, options = evaders.orbit(20_000, **ORBITS[case])
+    strategies = {"flat": strategies.pop("flat"), **strategies}
+    assert share_lost(prices, strategies, options, follower="leader") > 0.15
+
+
+@BOTH
+@pytest.mark.parametrize("more", [{"fee": 1e-3}, {"delay": 1}, {"max_gross": 130e3}])
+def test_it_is_caught_with_costs_a_delay_or_a_binding_region_too(follower, more):
+    assert share_lost(*evaders.orbit(80_000), follower=follower, **more) < 0.08
+
+
+@BOTH
+def test_a_mixture_of_under_half_a_lot_each_is_still_held(follower):
+    for signs in ((1, 1, 1), (1, -1, 1)):
+        inputs = evaders.fractions(60_000, signs)
+        assert max(share_lost(*inputs, follower=follower, seed=seed) for seed in range(3)) < 0.1
+
+
+def test_lots_are_rounded_without_bias_and_without_churn():
+    strategies = {"a": constant(PRICES, [1, 0, -7]), "b": constant(PRICES, [0, 2, 0])}
+    strategies |= {name: constant(PRICES, [0, 0, 0]) for name in "cde"}
+    terms = {"follower": "equal", "lot": 1, "covariance": COVARIANCE, "max_vol": 1e3}
+    books = np.array([rl.follow(PRICES, strategies, seed=seed, **terms).positions for seed in range(100)])
+    np.testing.assert_allclose(books.mean(axis=(0, 1)), [0.2, 0.4, -1.4], atol=0.08)
+    assert (books.sum(axis=2) <= 0).all() and (books.sum(axis=2) >= -1).all()  # The net is −0.8.
+    assert np.diff(books, axis=1).any(axis=2).sum(axis=1).max() == 1
+
+
+@BOTH
+def test_the_bound_grows_more_slowly_than_the_rows(follower):
+    bounds = []
+    for rows in (5_000, 80_000):
+        prices, strategies, options = evaders.orbit(rows)
+        summary = rl.follow(prices, strategies, follower=follower, **options).summary()
+        assert summary["regret"] <= summary["bound"] and summary["bound_holds"] == "every path"
+        bounds.append(summary["bound"])
+    assert bounds[1] < 4 * bounds[0]
+
+
+def test_the_bound_is_not_true_of_any_book():
+    prices, strategies, options = evaders.orbit(80_000)
+    bound = rl.follow(prices, strategies, **options).summary()["bound"]
+    strategies = dict(reversed(strategies.items()))
+    assert rl.follow(prices, strategies, follower="equal", **options).pnl["orbit"].iloc[-1] / 2 > bound / 2
+
+
+@BOTH
+@pytest.mark.parametrize("seed", range(20))
+def test_regret_never_passes_the_bound(follower, seed):
+    rng = np.random.default_rng(seed)
+    prices = market(150, 3, seed, rng.choice([1e-4, 0.01, 0.1]))
+    options = {"fee": 0.01, "impact": 1e-4, "borrow": 0.5, "commission": 0.1, "long_only": True}
+    options |= {"max_trade": 2, "max_trade_value": 250, "max_asset_trade": 1.5, "max_position": 20}
+    chosen = {name: value for name, value in options.items() if rng.random() < 0.5}
+    strategies = wandering(prices, rng.integers(1, 6), seed, rng.choice([0.1, 5]))
+    summary = rl.follow(prices, strategies, follower=follower, **chosen).summary()
+    assert summary["regret"] <= summary["bound"]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"lot": 1},
+        {"delay": 1},
+        {"follower": "combine:max_weight=0.5"},
+        {"follower": "blend:rule=fixed-share"},
+        {"max_gross": 300, "max_trade": 0.02},  # The region moves faster than the book can.
+    ],
+)
+def test_no_bound_is_given_where_its_proof_fails(change):
+    summary = rl.follow(PRICES, wandering(PRICES), **{"max_trade": 3} | change).summary()
+    assert summary["bound"] is summary["bound_holds"] is None
+
+
+def test_a_bound_that_says_nothing_is_not_shown_and_one_in_expectation_states_its_condition():
+    terms = {"follower": "pewr", "covariance": COVARIANCE, "max_vol": 30}
+    slow = rl.follow(PRICES, wandering(PRICES), max_trade=0.5, fee=0.01, **terms)
+    assert slow.summary()["bound"] > slow.summary()["worst_regret"]
+    assert "Bound" not in " ".join(slow.report().headlines)
+    quick = rl.follow(market(4000), wandering(market(4000)), max_trade=1e3, **terms)
+    assert "Bound, in expectation, if payoffs do not react to the book" in quick.report().headlines
