@@ -103,7 +103,9 @@ def test_the_beliefs_are_the_plain_bayesian_filter_and_the_mix_is_the_optimum():
     correlation = 0.7 * beliefs.moments / np.outer(norms, norms)
     np.fill_diagonal(correlation, 1)
     root = np.linalg.cholesky(correlation)
-    np.testing.assert_allclose(beliefs.risks, nnls(root.T, np.linalg.solve(root, beliefs.sharpes))[0], atol=1e-9)
+    np.testing.assert_allclose(
+        beliefs.risks, nnls(root.T, np.linalg.solve(root, beliefs.sharpes))[0], atol=1e-9
+    )
 
 
 def test_what_it_cannot_do_is_refused():

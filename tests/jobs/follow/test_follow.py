@@ -46,7 +46,9 @@ def test_the_compiled_path_is_the_mathematics(spec, kind, choice, assets):
     terms = LIMITS | {"covariance": COVARIANCE[:assets, :assets], "fee": 1e-3, "max_position": 25.0}
     result = rl.follow(prices, strategies, follower=spec, seed=5, **terms)
     targets = np.stack(list(strategies.values()), axis=1)
-    positions, totals, *split = transcription.follow(kind, prices.to_numpy(), targets, seed=5, **terms, **choice)
+    positions, totals, *split = transcription.follow(
+        kind, prices.to_numpy(), targets, seed=5, **terms, **choice
+    )
     np.testing.assert_allclose(result.positions, positions, atol=1e-6)
     np.testing.assert_allclose(result.pnl.iloc[-1, 1:], totals, atol=1e-6)
     summary = result.summary()

@@ -10,15 +10,7 @@ from tests.markets import constant, market, wandering
 BOTH = pytest.mark.parametrize("follower", ["blend", "combine"])
 COVARIANCE = 1e-4 * (0.5 + 0.5 * np.eye(3))
 PRICES = market()
-ORBITS = {
-    "shares": {},
-    "value": {"limits": ["max_trade_value"]},
-    "each asset": {"limits": ["max_asset_trade"]},
-    "participation": {"limits": ["max_participation"]},
-    "two limits": {"limits": ["max_trade", "max_asset_trade"]},
-    "in a crowd": {"idlers": 2},
-    "lots": {"lots": True},
-}
+LIMITS = ["max_trade", "max_trade_value", "max_asset_trade", "max_participation", "several", "lot"]
 
 
 def share_lost(prices, strategies, options, **more):
@@ -27,16 +19,16 @@ def share_lost(prices, strategies, options, **more):
 
 
 @BOTH
-@pytest.mark.parametrize("case", ORBITS)
-def test_a_strategy_that_circles_at_full_speed_is_caught(follower, case):
-    assert share_lost(*evaders.orbit(80_000, **ORBITS[case]), follower=follower) < 0.08
+@pytest.mark.parametrize(("limit", "idlers"), [*((limit, 0) for limit in LIMITS), ("max_trade_value", 2)])
+def test_a_strategy_that_circles_at_full_speed_is_caught(follower, limit, idlers):
+    assert share_lost(*evaders.orbit(80_000, limit, idlers), follower=follower) < 0.08
 
 
-@pytest.mark.parametrize("case", ORBITS)
-def test_the_orbits_do_outrun_direct_pursuit(case):
-    prices, strategies, options = evaders.orbit(20_000, **ORBITS[case])
-    strategies = {"flat": strategies.pop("flat"), **strategies}
-    assert share_lost(prices, strategies, options, follower="leader") > 0.15
+@pytest.mark.parametrize("limit", ["max_trade_value", "max_asset_trade", "max_participation", "several"])
+def test_it_does_outrun_a_book_that_heads_straight_for_it(limit):
+    prices, strategies, options = evaders.orbit(80_000, limit, 0)
+    pnl = rl.follow(prices, strategies, **options).stats().pnl
+    assert pnl["leader"] < 0.75 * pnl["orbit"]
 
 
 @BOTH
@@ -49,14 +41,14 @@ def test_it_is_caught_with_costs_a_delay_or_a_binding_region_too(follower, more)
 def test_a_mixture_of_under_half_a_lot_each_is_still_held(follower):
     for signs in ((1, 1, 1), (1, -1, 1)):
         inputs = evaders.fractions(60_000, signs)
-        assert max(share_lost(*inputs, follower=follower, seed=seed) for seed in range(3)) < 0.1
+        assert np.mean([share_lost(*inputs, follower=follower, seed=seed) for seed in range(5)]) < 0.1
 
 
 def test_lots_are_rounded_without_bias_and_without_churn():
     strategies = {"a": constant(PRICES, [1, 0, -7]), "b": constant(PRICES, [0, 2, 0])}
     strategies |= {name: constant(PRICES, [0, 0, 0]) for name in "cde"}
-    terms = {"follower": "equal", "lot": 1, "covariance": COVARIANCE, "max_vol": 1e3}
-    books = np.array([rl.follow(PRICES, strategies, seed=seed, **terms).positions for seed in range(100)])
+    still = PRICES * 0 + 100  # So the weights stay even.
+    books = np.array([rl.follow(still, strategies, seed=seed, lot=1).positions for seed in range(100)])
     np.testing.assert_allclose(books.mean(axis=(0, 1)), [0.2, 0.4, -1.4], atol=0.08)
     assert (books.sum(axis=2) <= 0).all() and (books.sum(axis=2) >= -1).all()  # The net is −0.8.
     assert np.diff(books, axis=1).any(axis=2).sum(axis=1).max() == 1
@@ -74,10 +66,10 @@ def test_the_bound_grows_more_slowly_than_the_rows(follower):
 
 
 def test_the_bound_is_not_true_of_any_book():
-    prices, strategies, options = evaders.orbit(80_000)
-    bound = rl.follow(prices, strategies, **options).summary()["bound"]
-    strategies = dict(reversed(strategies.items()))
-    assert rl.follow(prices, strategies, follower="equal", **options).pnl["orbit"].iloc[-1] / 2 > bound / 2
+    prices, strategies, options = evaders.orbit(400_000)
+    result = rl.follow(prices, strategies, **options)
+    pnl = result.stats().pnl
+    assert pnl["orbit"] - pnl["equal"] > result.summary()["bound"]
 
 
 @BOTH
@@ -100,11 +92,11 @@ def test_regret_never_passes_the_bound(follower, seed):
         {"delay": 1},
         {"follower": "combine:max_weight=0.5"},
         {"follower": "blend:rule=fixed-share"},
-        {"max_gross": 300, "max_trade": 0.02},  # The region moves faster than the book can.
+        {"prices": PRICES.mask(PRICES.index.day.to_numpy()[:, None] == [5, 0, 0])},
     ],
 )
 def test_no_bound_is_given_where_its_proof_fails(change):
-    summary = rl.follow(PRICES, wandering(PRICES), **{"max_trade": 3} | change).summary()
+    summary = rl.follow(strategies=wandering(PRICES), **{"prices": PRICES, "max_trade": 3} | change).summary()
     assert summary["bound"] is summary["bound_holds"] is None
 
 

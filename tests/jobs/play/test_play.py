@@ -30,7 +30,9 @@ def test_the_compiled_path_is_the_mathematics(spec, kind, selector, eta):
     payoffs = np.einsum("tij,tj->ti", paths[1:], slopes)
     for seed in range(3):
         result = rl.play(paths, linear(slopes), BALL, 0.05, spec, seed)
-        wanted, chosen = transcription.follower_path(kind, paths, payoffs, 0.05, BALL.contains, selector, eta, seed)
+        wanted, chosen = transcription.follower_path(
+            kind, paths, payoffs, 0.05, BALL.contains, selector, eta, seed
+        )
         np.testing.assert_allclose(result.positions[1:], wanted, atol=1e-6)
         summary = result.summary()
         assert summary["switches"] > 0

@@ -1,6 +1,6 @@
 """A guard gives any proposal a guarantee: follow it while regret is within a budget, and the blend otherwise.
 
-    budget = the blend's certificate + min(3 × the deepest fall of the best total, √ΣB²)
+    budget = the blend's certificate + min(3 × the deepest fall of the best total, √ΣB²) + a grace that fades
 
 The budget grows at most as √T. From the row on which the blend takes over, regret can rise only by the blend's own
 bound. The proposal gets the book back once regret is a fifth below the budget. So it is left alone for as long as
@@ -24,7 +24,8 @@ from regretless.core.state import Flags, Floats, Ints, cell
 FALLS = 3.0
 NEARLY = 0.1
 RELEASE = 0.8  # Of the budget.
-OWN, PEAK, FALL, SQUARES, BUDGET = range(5)  # Of `Guarded.sums`.
+GRACE, GRACE_ROUNDS = 2.0, 250  # Of √ΣB² at the start, and how slowly that fades.
+OWN, PEAK, FALL, SQUARES, FADED, BUDGET = range(6)  # Of `Guarded.sums`.
 
 
 class Guarded(NamedTuple):
@@ -41,7 +42,7 @@ class Guarded(NamedTuple):
 
 def start_guard(mixture: Any, proposer: Any, per_gap: float) -> Guarded:
     totals, weights = np.zeros_like(mixture.held), mixture.held.copy()
-    return Guarded(mixture, proposer, per_gap, totals, np.zeros(5), cell(False), weights, cell(1.0), cell(0))
+    return Guarded(mixture, proposer, per_gap, totals, np.zeros(6), cell(False), weights, cell(1.0), cell(0))
 
 
 def guarded_bounds(state: Guarded, blend: dict[str, Any], hindsight: Hindsight) -> dict[str, Any]:
@@ -100,9 +101,12 @@ def _watch(
     sums[SQUARES] += (high - low) ** 2
     sums[PEAK] = max(sums[PEAK], best)
     sums[FALL] = max(sums[FALL], sums[PEAK] - best)
-    sums[BUDGET] = certificate + min(FALLS * sums[FALL], math.sqrt(sums[SQUARES]))
+    sums[FADED] += (1 - sums[FADED]) / GRACE_ROUNDS if high > low else 0.0
+    chance = math.sqrt(sums[SQUARES])
+    budget = certificate + min(FALLS * sums[FALL], chance) + GRACE * (1 - sums[FADED]) * chance
+    sums[BUDGET] = max(sums[BUDGET], budget)
     acted = acts[0]
-    acts[0] = best - sums[OWN] > sums[BUDGET] * (RELEASE if acted else 1.0)
+    acts[0] = best - sums[OWN] > budget * (RELEASE if acted else 1.0)
     return acts[0] and not acted
 
 

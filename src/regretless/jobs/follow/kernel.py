@@ -37,6 +37,7 @@ from regretless.jobs.follow.mandate import (
 )
 from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
 from regretless.jobs.follow.survey import take_in
+from regretless.limits.covariance import own_variance, variance
 from regretless.limits.enforcement import (
     CLIPPED,
     OUTSIDE,
@@ -46,7 +47,6 @@ from regretless.limits.enforcement import (
     fill_risk_limit,
     move_or_wait,
 )
-from regretless.limits.covariance import own_variance, variance
 from regretless.limits.norms import Limits, pace
 from regretless.limits.risk import assess, note_night, opens_session, review, surprise
 from regretless.limits.rounding import Rounding, draw_lots, unround

@@ -33,7 +33,6 @@ def follow_report(result: FollowFigures) -> Report:
             *gaps(summary["missing"]),
             *summary["notes"][ruin:],
             *sentences[: "capital" in result.settings],
-            *[f"The bound assumes {pursuit.OBLIVIOUS}."] * (summary["bound_holds"] == "in expectation"),
             _CATCHING_UP,
             NO_PROMISE,
         ],
