@@ -146,11 +146,11 @@ def test_orders_start_from_real_holdings_within_the_limits(prices, path, rows, h
     assert book.step(prices[: SAVED + rows], holdings=held).positions == step.positions
 
 
-def test_blends_bound_covers_real_holdings(prices, book):
+def test_holdings_that_blend_did_not_ask_for_end_its_bound(prices, book):
     for t in range(SAVED, len(prices)):
         book.step(prices.iloc[t], holdings=-300 * np.sign(prices.diff().iloc[t]))
     status = book.status().summary()
-    assert 10_000 < status["regret"] <= status["bound"]
+    assert status["regret"] > 10_000 and status["bound"] is None
     assert status["rows_over_limit"] > 0
 
 

@@ -63,6 +63,7 @@ def adopt(run: FollowRun, real: Mapping[str, Any]) -> bool:
     slack = gained[:book].max() - gained[book] + desk.pursuit_costs[book] - real["pursuit_cost"]
     accounts.slack[0] = max(0.0, accounts.slack[0] + slack)
     desk.pursuit_costs[book], desk.limits.steady[0] = real["pursuit_cost"], False
+    desk.survey.rows[0] = -1  # Nothing is proved of how another rule pursued.
     return True
 
 
