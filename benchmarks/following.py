@@ -16,17 +16,27 @@ CVXPORTFOLIO = """
     import cvxportfolio as cvx
     index = pd.bdate_range("2000-01-03", periods=len(returns), tz="UTC")
     table = pd.DataFrame(returns, index).rename(columns=str)
+{risk}
     data = cvx.UserProvidedMarketData(table.assign(cash=0.0), cash_key="cash", min_history=pd.Timedelta(0))
-    limits = [cvx.FullCovariance(table.cov()) <= 1e-4, cvx.LeverageLimit(2), cvx.TurnoverLimit(0.05)]
+    limits = [risk <= 1e-4, cvx.LeverageLimit(2), cvx.TurnoverLimit(0.05)]
     policy = cvx.SinglePeriodOptimization(cvx.ReturnsForecast(table.shift().fillna(0)), limits)
     simulator = cvx.MarketSimulator(market_data=data)
+"""
+
+# Its factor model is handed to it ready made, while ours is learnt as the rows come.
+FACTOR_MODEL = """
+    _, sizes, rows = np.linalg.svd(returns, full_matrices=False)
+    loadings = pd.DataFrame(sizes[:20, None] * rows[:20] / len(returns) ** 0.5, columns=table.columns)
+    risk = cvx.FactorModelCovariance(F=loadings, d=(table**2).mean() - (loadings**2).sum())
 """
 
 
 def cvxportfolio_row(assets, rows=300):
     """Return the seconds that cvxportfolio takes for a row under variance, leverage and turnover limits."""
-    returns = random_prices(rows + 3, assets).pct_change().dropna().to_numpy()
-    seconds = peer_time(CVXPORTFOLIO, "simulator.backtest(policy, start_time=index[1])", 2, returns=returns)
+    returns = random_prices(303, assets).pct_change().dropna().to_numpy()
+    risk = FACTOR_MODEL if assets > 125 else "    risk = cvx.FullCovariance(table.cov())"
+    backtest = f"simulator.backtest(policy, start_time=index[{-rows - 1}])"
+    seconds = peer_time(CVXPORTFOLIO.format(risk=risk), backtest, 2 if assets < 1000 else 1, returns=returns)
     return seconds and seconds / rows
 
 
@@ -77,7 +87,8 @@ def desk():
         (50_000, 2, 8, {}),
         (5000, 36, 8, {}),
         (5000, 36, 8, {"lot": 10, "max_position": 2000, "max_asset_trade": 100, "delay": 1}),
-        (5000, 500, 20, {}),
+        (2500, 300, 20, {}),
+        (2500, 3000, 20, {}),
     ]:
         prices = random_prices(rows, assets, volatility=0.01 * (5000 / rows) ** 0.5, freq="h")
         limits = {
@@ -92,9 +103,28 @@ def desk():
         )
 
         def peer(assets=assets, rows=rows):
-            return assets < 100 and (row := cvxportfolio_row(assets)) and row * rows
+            return (row := cvxportfolio_row(assets, 300 if assets < 100 else 30)) and row * rows
 
         yield Case(name, run, rows, "cvxportfolio", peer)
+
+
+def far_outside():
+    """Three trade limits and holdings at many times the risk limit, beside the same rows from flat."""
+    for assets in (500, 3000):
+        prices = random_prices(160, assets, freq="D")
+        strategies = pressing(prices, 5, 100)
+        limits = {
+            "max_vol": 100 * assets**0.5,
+            "max_trade": 5 * assets**0.5,
+            "max_trade_value": 480 * assets**0.5,
+        }
+        limits |= {"max_asset_trade": 8, "warmup": 20}
+        holdings = np.random.default_rng(2).normal(0, 1000, assets)
+        usual = following(prices, strategies, **limits)
+        run = following(prices, strategies, holdings=holdings, **limits)
+        yield Case(
+            f"far outside the limits, {assets:,} assets", run, 160, "from flat", lambda u=usual: best_time(u)
+        )
 
 
 def game():
@@ -129,5 +159,5 @@ def command():
 
 
 def cases():
-    for area in (fixed_risk, desk, game, command):
+    for area in (fixed_risk, desk, far_outside, game, command):
         yield from area()

@@ -8,7 +8,7 @@ from regretless.algorithms.strategies import Style
 from regretless.core.compiled import kernel
 from regretless.jobs.follow.desk import Holder, Layout, open_desk
 from regretless.jobs.follow.settings import FollowSettings
-from regretless.limits.norms import is_inside, open_limits, pace
+from regretless.limits.norms import is_inside, pace
 from regretless.limits.projection import nearest
 
 
@@ -56,20 +56,19 @@ def random_case(seed, **speeds):
     x, excess = rng.normal(0, 100, n), rng.choice([1.01, 1.2, 3.0])
     extras = {"max_gross": price @ np.abs(x) / excess**0.7, "max_position": 150.0, "long_only": True}
     chosen = {name: value for name, value in extras.items() if rng.random() < 0.4}
-    terms = FollowSettings.of(
-        {"max_vol": np.sqrt(x @ covariance @ x) / excess, **speeds, **chosen}, range(n)
-    )[0]
-    limits = open_desk(terms, Layout(n, [], [Holder(Style.TARGET)], Patience(30), False, False)).limits
+    options = {"max_vol": np.sqrt(x @ covariance @ x) / excess, "max_net": 1e8, **speeds, **chosen}
     if seed % 2:
-        groups = rng.integers(-1, 3, n)
-        nets = open_limits(price, limits.lot, groups, limits.covariance)
-        nets.max_net[:], nets.max_group[:] = (
-            rng.choice([0, 3000, np.inf]),
-            rng.choice([0, 5000, np.inf], groups.max() + 1),
+        options["groups"] = {j: rng.choice(["a", "b", "c", ""]) for j in range(n)} | {0: "a"}
+        options["max_net"], options["max_group"] = (
+            rng.choice([1e-3, 3000, 1e8]),
+            rng.choice([1e-3, 5000, 1e8]),
         )
-        limits = limits._replace(
-            **{name: getattr(nets, name) for name in ("max_net", "max_group", "group", "group_scratch")}
-        )
+    terms = FollowSettings.of(options, range(n))[0]
+    limits = open_desk(terms, Layout(n, [], [Holder(Style.TARGET)], Patience(30), False, False)).limits
+    limits.max_net[limits.max_net < 1], limits.max_group[limits.max_group < 1] = (
+        0,
+        0,
+    )  # Even if it is long only.
     limits.price[:], limits.covariance[:], limits.free[:] = price, covariance, True
     limits.free[0] = rng.random() < 0.7 or not limits.low[0] <= x[0] <= limits.high[0]
     best = np.zeros(n)

@@ -13,7 +13,7 @@ from regretless.core.state import Floats
 from regretless.limits.covariance import variance
 from regretless.limits.lots import round_goal, round_step
 from regretless.limits.nets import balance
-from regretless.limits.norms import INSIDE, LEGAL, Limits, has_nets, is_inside, load, pace
+from regretless.limits.norms import FLAT, INSIDE, LEGAL, Limits, is_inside, load, pace
 from regretless.limits.projection import nearest
 
 # What happened to a target, as bits.
@@ -64,7 +64,7 @@ def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: 
         if capped != target[j]:
             target[j], risk = capped, UNMEASURED
             outcome |= CLIPPED if limits.open[j] else 0
-    if has_nets(limits) and _balance_from_flat(limits, target):
+    if balance(limits.general, limits, limits.scratch[FLAT], target):
         risk, outcome = UNMEASURED, outcome | CLIPPED
     if risk == UNMEASURED and limits.per_variance[0] > 0:
         risk = variance(limits.covariance, target)
@@ -75,14 +75,6 @@ def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: 
         for j in range(len(target)):
             target[j] *= scale
     return outcome | _approach(sizes, limits, position, target)
-
-
-@jitable
-def _balance_from_flat(limits: Limits, target: Floats) -> bool:
-    flat = limits.scratch[0]
-    for j in range(len(flat)):
-        flat[j] = 0.0
-    return balance(limits, flat, target)
 
 
 @generic
@@ -139,7 +131,7 @@ def _keep_inside(limits: Limits, position: Floats, goal: Floats, step: Floats, b
         if is_inside(limits, step):
             return SLOWED
     # Only an asset that cannot trade puts the goal outside. Stop at the boundary, by bisection.
-    if has_nets(limits) and balance(limits, base, step) and is_inside(limits, step):
+    if balance(limits.general, limits, base, step) and is_inside(limits, step):
         return SLOWED
     middle = limits.scratch[0]
     copy(step, middle)

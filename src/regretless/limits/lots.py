@@ -32,8 +32,7 @@ def round_goal(limits: Limits, goal: Floats) -> None:
             lot = limits.lot[j]
             least, most = np.ceil(limits.low[j] * LEGAL / lot), np.floor(limits.high[j] * LEGAL / lot)
             goal[j] = min(max(np.rint((1 - shrink) * exact[j] / lot), least), most) * lot + 0.0  # No −0.
-        if has_nets(limits):
-            level_nets(limits, goal, exact, goal, math.nan, math.nan)
+        level_nets(limits.general, limits, goal, exact, goal, math.nan, math.nan)
         if shrink == 1 or is_inside(limits, goal):
             return
         shrink = min(1.0, shrink + min(max(shrink, 0.002), 0.05))
@@ -56,8 +55,7 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
                 more_shares, more_value = grown(limits, j, position[j], step[j], after, shares, value)
                 if affordable(limits, more_shares, more_value):
                     step[j], shares, value = after, more_shares, more_value
-    if has_nets(limits):
-        level_nets(limits, position, exact, step, shares, value)
+    level_nets(limits.general, limits, position, exact, step, shares, value)
     breach = _breach(limits, step)
     if breach <= INSIDE:
         return True
@@ -83,7 +81,7 @@ def _breach(limits: Limits, point: Floats) -> float:
     """Return how far outside a point is: INSIDE, if it is not."""
     beyond = lots_beyond(limits, point)
     if has_nets(limits):
-        beyond += net_excess(limits, point) / gross(limits.price, limits.lot)
+        beyond += net_excess(limits.general, limits, point) / gross(limits.price, limits.lot)
     return max(INSIDE, load(limits, point, variance(limits.covariance, point))) + beyond
 
 

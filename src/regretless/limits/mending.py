@@ -62,14 +62,22 @@ def affordable(limits: Limits, shares: float, value: float) -> bool:
 
 @jitable(inline=False)
 def level_nets(
-    limits: Limits, position: Floats, exact: Floats, point: Floats, shares: float, value: float
+    general: bool | None,
+    limits: Limits,
+    position: Floats,
+    exact: Floats,
+    point: Floats,
+    shares: float,
+    value: float,
 ) -> None:
     """Mend the nets: first by the lots that stray least from `exact` for what they mend.
 
     `shares` and `value` are the squared sizes of the trade from `position`: NaN for a goal, which is no trade.
     """
+    if general is None:
+        return
     for _ in range(2 * min(len(point), FEW) + 16):
-        if net_excess(limits, point) == 0:
+        if net_excess(general, limits, point) == 0:
             return
         stuck = True
         for first in range(0, len(point), FEW):
@@ -136,7 +144,7 @@ def add_safest_lots(
     for _ in range(2 * min(len(point), FEW) + 16):
         risk, stuck = dot(point, slope), True
         breach = max(INSIDE, risk * limits.per_variance[0], exposure**2 * limits.per_gross[0]) + beyond
-        breach += net_excess(limits, point) * per_net if per_net else 0.0
+        breach += net_excess(limits.general, limits, point) * per_net
         if breach <= least and shares > 0:
             least = breach
             copy(point, best)

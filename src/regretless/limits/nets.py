@@ -10,14 +10,14 @@ BUYS, SALES, KEPT_BUYS, KEPT_SALES = range(2, 6)  # Rows of `limits.group_scratc
 
 
 @jitable(inline=False)
-def balance(limits: Limits, origin: Floats, point: Floats) -> bool:
+def balance(general: bool | None, limits: Limits, origin: Floats, point: Floats) -> bool:
     """Cut the trade from `origin`, which keeps these limits, until `point` does too. Say whether it was cut.
 
     A group that is too long keeps less of each of its buys, and one that is too short less of each sale. The
     whole is then cut likewise, each group giving in proportion to what it can without passing its own limit.
     Every leg only gets shorter, so the caps and the trade limits still hold.
     """
-    if net_excess(limits, point) == 0:
+    if general is None or net_excess(general, limits, point) == 0:
         return False
     table, groups = limits.group_scratch, len(limits.max_group)
     for g in range(-1, groups):

@@ -12,7 +12,7 @@ INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
 LEGAL = 1 + 2e-12  # The same for a trade's pace.
 NEUTRAL = 1e-10  # A net may pass its limit by this share of the gross, for rounding.
 FEW = 50  # Past this many assets, the rare paths give up a little precision for a cost that is bounded.
-SCRATCH_ROWS = 10
+FLAT = 10  # The last row of `limits.scratch`, which stays 0.
 NET, LEVEL = range(2)  # Rows of `limits.group_scratch`.
 WHOLE = -2  # Its column for all the assets. The last is for those in no group.
 
@@ -21,8 +21,12 @@ class Limits(NamedTuple):
     """Limits named `per_` are held as reciprocals of their squares, so that an absent one is zero.
 
     Any of them may change between rows.
+
+    `general` is None for a few assets, with no factors and no limit on a net. Steps that take it as an argument
+    are then compiled without their code for those, which would double the wait.
     """
 
+    general: bool | None
     per_variance: Floats
     per_gross: Floats
     per_trade: Floats
@@ -44,10 +48,14 @@ class Limits(NamedTuple):
     group_scratch: Floats
 
 
-def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats) -> Limits:
-    """Return limits that bind nothing yet, on the market whose prices are `price`."""
+def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats, nets: bool = True) -> Limits:
+    """Return limits that bind nothing yet, on the market whose prices are `price`.
+
+    Without `nets`, no net or group limit may be set.
+    """
     assets = len(price)
     return Limits(
+        general=nets or assets > FEW or 0 < len(covariance) < assets or None,
         per_variance=cell(0.0),
         per_gross=cell(0.0),
         per_trade=cell(0.0),
@@ -65,7 +73,7 @@ def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats) -> 
         free=np.zeros(assets, np.bool_),
         all_free=cell(False),
         steady=cell(False),
-        scratch=np.zeros((SCRATCH_ROWS, assets)),
+        scratch=np.zeros((FLAT + 1, assets)),
         group_scratch=np.zeros((8, group.max() + 3)),
     )
 
@@ -118,8 +126,10 @@ def tally(limits: Limits, position: Floats) -> None:
 
 
 @jitable(inline=False)
-def net_excess(limits: Limits, position: Floats) -> float:
+def net_excess(general: bool | None, limits: Limits, position: Floats) -> float:
     """Return the money by which a position passes the net and group limits, and leave its tally."""
+    if general is None or not has_nets(limits):
+        return 0.0
     tally(limits, position)
     table, excess = limits.group_scratch, 0.0
     for g in range(table.shape[1]):
@@ -132,7 +142,7 @@ def is_inside(limits: Limits, position: Floats) -> bool:
     beyond = 0.0
     for j in range(len(position)):
         beyond += beyond_caps(limits, j, position[j])
-    if beyond > 0 or (has_nets(limits) and net_excess(limits, position) > 0):
+    if beyond > 0 or net_excess(limits.general, limits, position) > 0:
         return False
     return load(limits, position, variance(limits.covariance, position)) <= INSIDE
 

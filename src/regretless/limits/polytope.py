@@ -56,17 +56,16 @@ def confine(limits: Limits, metric: Floats, trial: Floats, point: Floats) -> Non
     low, high = limits.scratch[LOW], limits.scratch[HIGH]
     for j in range(len(trial)):
         point[j] = min(max(trial[j], low[j]), high[j])
-    if load(limits, point, 0.0) <= 1 and not (has_nets(limits) and net_excess(limits, point) > 0):
+    if load(limits, point, 0.0) <= 1 and net_excess(limits.general, limits, point) == 0:
         return
     far = 0.0  # Past this multiplier, no holding is still to start moving.
     for j in range(len(trial)):
         if limits.free[j]:
             far = max(far, 2 * (abs(trial[j]) + max(low[j], -high[j], 0.0)) * metric[j] / limits.price[j])
-    tally(limits, trial)
     allowed = 1 / math.sqrt(limits.per_gross[0]) if limits.per_gross[0] > 0 else math.inf
     nu, below, above = 0.0, 0.0, math.inf
     for _ in range(100):
-        excess = _keep_nets(limits, metric, trial, nu, far + 2 * nu, point) - allowed
+        excess = _keep_nets(limits.general, limits, metric, trial, nu, far + 2 * nu, point) - allowed
         if (nu == 0 and excess <= 0) or abs(excess) <= EXACT * allowed:
             break
         last = nu
@@ -76,9 +75,14 @@ def confine(limits: Limits, metric: Floats, trial: Floats, point: Floats) -> Non
 
 
 @jitable
-def _keep_nets(limits: Limits, metric: Floats, trial: Floats, nu: float, far: float, point: Floats) -> float:
+def _keep_nets(
+    general: bool | None, limits: Limits, metric: Floats, trial: Floats, nu: float, far: float, point: Floats
+) -> float:
     """Find the shifts for this ν, the whole's and then the groups', and return the gross."""
+    if general is None or not has_nets(limits):
+        return _place(limits, metric, trial, nu, point)
     table, groups = limits.group_scratch, len(limits.max_group)
+    tally(limits, trial)
     for g in range(table.shape[1]):
         table[SHIFT, g], table[BELOW, g], table[ABOVE, g] = 0.0, -math.inf, math.inf
     gross, whole_is_set, first = 0.0, False, True

@@ -35,7 +35,7 @@ def nearest(limits: Limits, position: Floats, best: Floats) -> float:
     Where assets that cannot trade, or not fast enough, put the region out of reach, `best` has the least risk.
     """
     if len(position) > FEW:
-        retreat(limits, position, best)
+        retreat(limits.general, limits, position, best)
         return math.sqrt(pace(limits, position, best))
     horizon = math.inf if limits.per_trade[0] > 0 or limits.per_trade_value[0] > 0 else 1.0
     while True:

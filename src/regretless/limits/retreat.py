@@ -18,8 +18,10 @@ SLOPE, TRIAL, END, END_SLOPE, HEDGED, HEDGED_SLOPE = range(3, 9)  # Rows of `lim
 
 
 @jitable
-def retreat(limits: Limits, position: Floats, point: Floats) -> None:
+def retreat(general: bool | None, limits: Limits, position: Floats, point: Floats) -> None:
     """Set `point` to a position inside that is near, or to one with less risk if assets cannot trade so far."""
+    if general is None:
+        return
     rows = limits.scratch
     slope, trial, end, end_slope = rows[SLOPE], rows[TRIAL], rows[END], rows[END_SLOPE]
     set_metric(limits, 0.5)

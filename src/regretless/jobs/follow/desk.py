@@ -88,6 +88,7 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     others = settings.keys() & LIMITS.keys() - {"max_vol", "max_trade", "max_position"}
     extras = rolling or costly or mandate or others or settings["delay"]
     unbounded, lots = np.full(assets, np.inf), "lot" in settings
+    nets = any(LIMITS[name].shape in (Shape.NET, Shape.GROUP) for name in settings.keys() & LIMITS.keys())
     step = settings.array("max_trade", math.inf)[0]
     desk = Desk(
         strategies,
@@ -97,7 +98,7 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
         float(step) if step > 0 and not lots else math.inf,
         market,
         risk,
-        open_limits(market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape)),
+        open_limits(market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape), nets),
         (WholeLots if lots else AnyAmount)(np.zeros(assets), np.zeros(assets)),
         start_rounding(books, assets, stream(settings["seed"], LOTS)) if lots else None,
         start_survey(start, float(settings.get("periods_per_year", 0.0 if layout.dated else math.nan))),

@@ -169,7 +169,7 @@ def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, ta
     if night:
         note_night(desk.risk, market, accounts.held[desk.strategies])
     if len(desk.risk.surprise):
-        review(desk.risk, limits.covariance, market, accounts.planned)
+        review(limits.general, desk.risk, limits.covariance, market, accounts.planned)
     assess(desk.risk, limits, market, night)
     if not limits.all_free[0]:
         for j in range(len(prices)):

@@ -28,9 +28,9 @@ def assess(risk: Risk, limits: Limits, market: Market, night: bool) -> None:
     row, covariance = risk.rows[0], limits.covariance
     risk.rows[0] += 1
     if risk.measures and (risk.rolling or row < risk.warmup):
-        _learn(risk, market, night and risk.rolling)
+        _learn(limits.general, risk, market, night and risk.rolling)
     if risk.measures and (risk.rolling or row == risk.warmup):
-        _price(risk, market, covariance)
+        _price(limits.general, risk, market, covariance)
     all_free = True
     for j in range(len(limits.price)):
         warm = risk.seen[j] > risk.warmup if risk.rolling and risk.measures else row >= risk.warmup
@@ -45,9 +45,9 @@ def assess(risk: Risk, limits: Limits, market: Market, night: bool) -> None:
 
 
 @jitable
-def _learn(risk: Risk, market: Market, night: bool) -> None:
+def _learn(general: bool | None, risk: Risk, market: Market, night: bool) -> None:
     weigh(risk, market, night)
-    if not is_full(risk.moments):
+    if general is not None and not is_full(risk.moments):
         learn_factors(risk)
         return
     returns, fade = risk.scratch[RETURNS], risk.scratch[FADE]
@@ -58,14 +58,14 @@ def _learn(risk: Risk, market: Market, night: bool) -> None:
 
 
 @jitable
-def _price(risk: Risk, market: Market, covariance: Floats) -> None:
-    price, scale, full, listed = market.price, risk.scratch[SCALE], is_full(covariance), 0
+def _price(general: bool | None, risk: Risk, market: Market, covariance: Floats) -> None:
+    price, scale, full, listed = market.price, risk.scratch[SCALE], general is None or is_full(covariance), 0
     for j in range(len(price)):
         # One less than the weight, as in a sample variance; missing prices may decay the weight past that.
         weight = max(risk.weight[j] - 1, risk.weight[j] / 2) / (1 + risk.signs[GAP_SHARE, j])
         scale[j] = (1.0 if risk.points else price[j]) / math.sqrt(weight) if weight > 1e-100 else 0.0
         listed += market.listed[j]
-    if not full:
+    if general is not None and not full:
         price_factors(risk, scale, covariance)
         listed = min(listed, len(covariance) - 1)
     for i in range(len(price)):

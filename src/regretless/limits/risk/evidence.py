@@ -78,8 +78,8 @@ def _screen(risk: Risk, j: int, move: float, night: bool) -> tuple[bool, float, 
         if not risk.points and count == 0 and risk.seen[j] == 1 and abs(size) > 3 * WILD:
             return False, 0.0, 0.0  # There is no earlier price to say which of the first two is wrong.
         if not signs[AGE, j] and signs[WITHDRAWN, j] < 3 + count / 100:
+            _exchange(risk, j)
             signs[AGE, j], signs[AWAY, j] = 1, size
-            _exchange(risk, j, False)
         if wild:
             # One wild move must not stay in the long run for good. A rise counts for little more than a fall can.
             square = min(square, JUMP**2 * usual)
@@ -106,14 +106,14 @@ def _is_stale(risk: Risk, j: int, move: float, usual: float) -> bool:
     return risk.signs[STILL, j] >= STALE
 
 
-@jitable
+@jitable(inline=False)
 def _withdraws(risk: Risk, j: int, size: float) -> bool:
     """Follow a jump for one more row, and withdraw it if this one undoes it."""
     signs, saved = risk.signs, risk.saved
     usual = saved[own_row(risk.moments, j), j] / max(saved[len(risk.moments), j], 1.0)
     undone = abs(signs[AWAY, j] + size) < 0.2 * abs(signs[AWAY, j]) and size**2 > (JUMP / 2) ** 2 * usual
     if undone:
-        _exchange(risk, j, True)
+        _exchange(risk, j)
         signs[WITHDRAWN, j], signs[STILL, j] = signs[WITHDRAWN, j] + 1, 0
     signs[AWAY, j] += size
     signs[AGE, j] = 0 if undone or signs[AGE, j] == SUSPECT_ROWS else signs[AGE, j] + 1
@@ -121,9 +121,10 @@ def _withdraws(risk: Risk, j: int, size: float) -> bool:
 
 
 @jitable(inline=False)
-def _exchange(risk: Risk, j: int, back: bool) -> None:
-    """Save an asset's estimate, or put it back as if the asset had stood aside since."""
+def _exchange(risk: Risk, j: int) -> None:
+    """Save an asset's estimate; or, if it is saved, put it back as if the asset had stood aside since."""
     moments, saved, signs, rows = risk.moments, risk.saved, risk.signs, len(risk.moments)
+    back = signs[AGE, j] > 0
     kept = (risk.weight, risk.lifetime[SQUARES], risk.lifetime[COUNT], signs[GAP_EXCESS], signs[GAP_SHARE])
     for i in range(rows + len(kept)):
         now = moments[i] if i < rows else kept[i - rows]

@@ -25,8 +25,10 @@ def surprise(risk: Risk, holder: int) -> float:
 
 
 @jitable(inline=False, reorder=True)
-def review(risk: Risk, covariance: Floats, market: Market, positions: Floats) -> None:
+def review(general: bool | None, risk: Risk, covariance: Floats, market: Market, positions: Floats) -> None:
     """Compare what the last row's positions made with the last row's covariance."""
+    if general is None:
+        return
     for holder in range(len(risk.surprise)):
         position, own, gain = positions[holder], risk.surprise[holder], 0.0
         for j in range(len(position)):
