@@ -228,6 +228,8 @@ def ellipse(covariance: Floats, pair: Any, max_vol: float) -> Floats | None:
     if not scale[pair].all():
         return None
     scale = np.where(scale > 0, scale, 1.0)
-    shadow = np.linalg.pinv(covariance / np.outer(scale, scale), hermitian=True)[np.ix_(pair, pair)]
+    correlation = covariance / np.outer(scale, scale)
+    np.fill_diagonal(correlation, 1.0)  # An asset whose risk is unknown stands apart.
+    shadow = np.linalg.solve(correlation, np.equal.outer(range(len(scale)), pair))[pair]
     lengths, directions = np.linalg.eigh(shadow)
     return max_vol * (pursuit.circle() * np.sqrt(lengths.clip(0))) @ directions.T / scale[pair]

@@ -179,6 +179,11 @@ class FollowFigures:
             notes.append(
                 f"The book's volatility was {realised:.1%}, against a target of {target:.1%}. {cause}."
             )
+        if summary["overnight_risk"] and "max_vol" in self.settings:
+            notes.append(
+                f"Over a night the book typically made or lost {summary['overnight_risk']:,.4g}. "
+                "max_vol limits the risk of an average row, and a night can be far riskier."
+            )
         if summary["fills_over_limit"]:
             notes.append(
                 f"On {summary['fills_over_limit']:,} rows a delayed order filled over a trade limit, "

@@ -31,6 +31,7 @@ from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, pla
 from regretless.limits.risk import unmeasured
 
 BLOCK_CELLS = 2**16  # A block's targets stay in the processor's cache.
+LEAST_BLOCK = 16  # Rows. A frame lies in memory by columns, so one row of it costs as much to read as many.
 LEADERS = 0  # The purpose of the followers' random streams. It is shared, so one selector makes one choice.
 MOST_TRAIL = 5000
 
@@ -139,7 +140,7 @@ class FollowRun(Adjustments):
     ) -> None:
         """Do what `feed` does, and keep no record unless there is one to write `into`."""
         strategies, assets, before = len(self.sources), len(self.assets), self.rows
-        size = max(1, min(len(prices), BLOCK_CELLS // (strategies * assets)))
+        size = max(1, min(len(prices), max(LEAST_BLOCK, BLOCK_CELLS // (strategies * assets))))
         tables = np.empty((size, strategies + len(self._dated), assets))
         if before == 0 and len(prices):
             self._check_first_row(prices[0])
