@@ -1,4 +1,3 @@
-from .covariance import load_covariance as load_covariance
 from .holdings import by_asset as by_asset
 from .options import Reading as Reading
 from .prices import Prices as Prices

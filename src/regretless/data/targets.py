@@ -10,7 +10,7 @@ import pandas as pd
 from regretless.core.errors import InputError, unknown
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints
-from regretless.data.arrange import Table, on_clock, positions, time_text
+from regretless.data.arrange import Table, check_same_clock, on_clock, positions, time_text
 from regretless.data.cells import words
 from regretless.data.days import day_starts, days_of, instants
 from regretless.data.holdings import by_asset, cash_among
@@ -163,6 +163,17 @@ def known_from(table: Table, prices: pd.DatetimeIndex, whole_days: bool = True) 
         times = on_clock(replace(table, index=ends), prices, "the prices", daily)
     # Rounding up, lest a finer unit put a target on an earlier row.
     return (times.tz_convert("UTC") if times.tz else times).ceil(unit).as_unit(unit).asi8
+
+
+def in_force_from(table: Table, index: pd.Index, name: str) -> Any:
+    """Return when each row of a dated table applies, in the ticks of the prices' index."""
+    if not isinstance(index, pd.DatetimeIndex):
+        check_same_clock(table.index, table.name, index, "the prices")
+        return table.index.to_numpy()
+    daily = days_of(index) is not None
+    if name == "fill_prices" and daily and isinstance(table.index, pd.DatetimeIndex):
+        table = replace(table, index=table.index.tz_localize(None).normalize())
+    return known_from(table, index, whole_days=daily or name == "volume")
 
 
 def _are_midnights(prices: pd.DatetimeIndex, midnight: pd.Timestamp) -> bool:

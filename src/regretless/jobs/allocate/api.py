@@ -12,12 +12,12 @@ from regretless.core.errors import InputError
 from regretless.core.memory import require_memory
 from regretless.core.options import documents, only, validate
 from regretless.data import Reading, load_prices
-from regretless.data.side import load_side
 from regretless.jobs.allocate.book import plan_save
 from regretless.jobs.allocate.hindsight import Hindsight
 from regretless.jobs.allocate.options import AllocateOptions, AllOptions, Basics, Borrowing
 from regretless.jobs.allocate.result import AllocateResult, Comparison
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings
+from regretless.jobs.allocate.side import load_side
 
 Progress = Callable[[str, float], None]
 

@@ -14,10 +14,10 @@ from regretless.data import Prices, Targets, load_targets
 from regretless.data.arrange import time_text
 from regretless.data.prices import COPIES_ON_WRITE
 from regretless.data.sources.files import is_path
-from regretless.data.terms import place_term
 from regretless.jobs.follow.naming import name_units
 from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.terms import place_term
 from regretless.limits.options import LIMITS, Shape, Unit
 
 COPIED_BYTES = 2**27

@@ -13,7 +13,7 @@ from regretless.core.options import documents, only, validate
 from regretless.core.state import Floats
 from regretless.data import Reading
 from regretless.data.arrange import Table
-from regretless.data.terms import in_force_from
+from regretless.data.targets import in_force_from
 from regretless.jobs.follow.naming import choose_follower, name_strategies, name_units
 from regretless.jobs.follow.options import DeskOptions, FollowLearnerOptions
 from regretless.jobs.follow.run import FollowRun

@@ -12,13 +12,14 @@ import pandas as pd
 from regretless.algorithms.regions import least_eigenvalue
 from regretless.core.errors import InputError, number, positive
 from regretless.core.state import Floats, Ints
-from regretless.data import by_asset, load_covariance
+from regretless.data import by_asset
 from regretless.data.arrange import Table
-from regretless.data.loadings import load_loadings
 from regretless.data.options import Written
-from regretless.data.terms import read_field, read_groups, read_term
+from regretless.jobs.follow.covariance import load_covariance
+from regretless.jobs.follow.loadings import load_loadings
 from regretless.jobs.follow.mandate import TERMS
 from regretless.jobs.follow.options import COSTS
+from regretless.jobs.follow.terms import read_field, read_groups, read_term
 from regretless.limits.options import LIMITS, Shape, Unit
 from regretless.limits.risk import default_factors, default_warmup
 

@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 from regretless.core.errors import InputError
 from regretless.core.options import documents, validate
-from regretless.data.advice import load_advice
 from regretless.jobs.forecast import book
+from regretless.jobs.forecast.advice import load_advice
 from regretless.jobs.forecast.options import AllOptions, AnyLoss, ForecastOptions, Range
 from regretless.jobs.forecast.result import ForecastResult
 from regretless.jobs.forecast.run import ForecastRun

@@ -12,10 +12,10 @@ from regretless.algorithms.stack import Stack
 from regretless.core.errors import InputError
 from regretless.core.options import only, validate
 from regretless.core.state import Ints
-from regretless.data.advice import Advice
 from regretless.data.options import Written
 from regretless.data.sources.files import is_path
 from regretless.jobs.forecast import intake
+from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.answers import ForecastStatus, ForecastStep
 from regretless.jobs.forecast.history import (
     History,

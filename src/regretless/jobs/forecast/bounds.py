@@ -9,7 +9,7 @@ import pandas as pd
 from regretless.algorithms.losses import scoring
 from regretless.algorithms.rules.ewa import EWA
 from regretless.algorithms.stack import Stack
-from regretless.data.advice import Advice
+from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.run import Ending, Record
 from regretless.jobs.forecast.settings import WIDEST, Settings
 

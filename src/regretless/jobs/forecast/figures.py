@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.state import Floats, Ints, compiled_for
-from regretless.data.advice import Advice
+from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.bounds import Bound, bound
 from regretless.jobs.forecast.kernel import score_all
 from regretless.jobs.forecast.rounds import Batch

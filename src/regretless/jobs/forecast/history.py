@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.state import Floats, Ints
-from regretless.data.advice import Advice
+from regretless.jobs.forecast.advice import Advice
 from regretless.live.journal import Journal
 
 

@@ -8,11 +8,11 @@ import pandas as pd
 
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints
-from regretless.data.advice import BY_ROW, Advice, as_advice, read_rows
 from regretless.data.arrange import check_same_clock
 from regretless.data.cells.words import fold
-from regretless.data.keyed import local_times, spelt_alike
+from regretless.jobs.forecast.advice import BY_ROW, Advice, as_advice, read_rows
 from regretless.jobs.forecast.history import History, stamps, times_of
+from regretless.jobs.forecast.keyed import local_times, spelt_alike
 
 
 def refuse_untimed(advice: Advice) -> None:

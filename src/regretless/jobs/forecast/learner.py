@@ -10,8 +10,8 @@ import pandas as pd
 from regretless.core.errors import InputError, unknown, whole
 from regretless.core.options import documents, validate
 from regretless.core.state import Floats, Ints
-from regretless.data.advice import Advice
-from regretless.data.keyed import series_name
+from regretless.jobs.forecast.advice import Advice
+from regretless.jobs.forecast.keyed import series_name
 from regretless.jobs.forecast.options import LearnerOptions
 from regretless.jobs.forecast.run import ForecastRun
 from regretless.jobs.forecast.settings import settle

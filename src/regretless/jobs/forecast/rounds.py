@@ -9,8 +9,8 @@ import pandas as pd
 
 from regretless.core.errors import InputError
 from regretless.core.state import Flags, Ints
-from regretless.data.advice import Advice
-from regretless.data.keyed import local_times
+from regretless.jobs.forecast.advice import Advice
+from regretless.jobs.forecast.keyed import local_times
 
 UNITS = {
     "s": "s",

@@ -11,8 +11,8 @@ from regretless.algorithms.losses import OwnLoss
 from regretless.algorithms.stack.stack import MEMO, Stack, start_pool
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints
-from regretless.data.advice import Advice
 from regretless.jobs.forecast import kernel
+from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.kernel import Rows
 from regretless.jobs.forecast.rounds import Clock
 from regretless.jobs.forecast.settings import Settings

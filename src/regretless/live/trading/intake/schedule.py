@@ -9,8 +9,7 @@ from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.data import Targets
 from regretless.data.arrange import Table, check_same_clock
-from regretless.data.targets import known_from, place
-from regretless.data.terms import in_force_from
+from regretless.data.targets import in_force_from, known_from, place
 from regretless.live.trading.settings import Settings
 
 NEVER = np.iinfo(np.int64).min

@@ -14,9 +14,8 @@ import pyarrow as pa
 
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
-from regretless.data.arrange import Table, check_same_clock, join, positions, time_text
+from regretless.data.arrange import Table, join, positions, time_text
 from regretless.data.cells import words
-from regretless.data.days import days_of
 from regretless.data.holdings import by_asset, is_inline
 from regretless.data.options import Written
 from regretless.data.prices import Prices
@@ -25,7 +24,7 @@ from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.grid import Grid
 from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import load_table, load_tables
-from regretless.data.targets import Targets, known_from, place
+from regretless.data.targets import Targets, in_force_from, place
 
 GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
 
@@ -143,17 +142,6 @@ def place_term(table: Table, prices: Prices, name: str) -> Targets:
     if rows[0] == count:
         raise InputError(f"{table.name} begins at {time_text(table.index[0])}, after the last of the prices")
     return place(rows, table.values, count)
-
-
-def in_force_from(table: Table, index: pd.Index, name: str) -> Any:
-    """Return when each row of a dated table applies, in the ticks of the prices' index."""
-    if not isinstance(index, pd.DatetimeIndex):
-        check_same_clock(table.index, table.name, index, "the prices")
-        return table.index.to_numpy()
-    daily = days_of(index) is not None
-    if name == "fill_prices" and daily and isinstance(table.index, pd.DatetimeIndex):
-        table = replace(table, index=table.index.tz_localize(None).normalize())
-    return known_from(table, index, whole_days=daily or name == "volume")
 
 
 def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | None]:

@@ -11,12 +11,12 @@ from regretless.core.errors import InputError
 from regretless.core.options import only
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import time_text
-from regretless.data.keyed import Keyed, find_column, local_times, read_keyed
 from regretless.data.options import Written
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path
 from regretless.data.sources.frames import as_frame, is_array
 from regretless.data.tables import CellFault, refuse_first
+from regretless.jobs.forecast.keyed import Keyed, find_column, local_times, read_keyed
 
 BY_ROW = ("values", "outcomes", "times", "series", "levels", "offsets")
 
