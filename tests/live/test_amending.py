@@ -1,6 +1,7 @@
 """Adding and retiring assets and strategies."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regretless as rl
@@ -110,3 +111,77 @@ def test_a_new_assets_terms_are_never_guessed(prices, path, refused):
     book.add(asset="D", max_position=3)
     book.step(with_late_listing(prices))
     assert history(book).positions["D"].abs().max() == pytest.approx(3)
+
+
+@pytest.mark.parametrize("options", [{}, {"delay": 2}, {"follower": "pewr"}])
+def test_a_new_strategy_gets_no_credit_for_its_past(prices, tmp_path, options):
+    oracle, found = 5 * np.sign(prices.diff().shift(-1 - options.get("delay", 0))).fillna(0), []
+    for name, past in [("lucky", 1), ("unlucky", -1)]:
+        before = follow(prices[:SAVED], save=tmp_path / name, **options).summary()
+        book = rl.Book.open(tmp_path / name)
+        book.add(strategy={"new": pd.concat([past * oracle[:SAVED], oracle[SAVED:]])})
+        after = book.status().summary()
+        assert after["strategies"] == before["strategies"] | {"new": before["pnl"]}
+        assert after["pursuit_cost"] == pytest.approx(before["pursuit_cost"], abs=1)
+        assert after["selection_regret"] <= after["selection_bound"]
+        book.step(prices)
+        found.append(history(book))
+    assert_same(found[0].positions, found[1].positions)
+    assert found[0].pnl["new"].iloc[-1] - before["pnl"] > 200
+
+
+def test_a_new_strategys_standing_target_applies_from_the_next_row(prices, path):
+    rl.follow(prices[:SAVED], {"mine": {"A": 1}}, save=path, **LIMITS)
+    book = rl.Book.open(path)
+    book.add(strategy={"new": pd.DataFrame({"B": [2.0]}, prices.index[[3]])})
+    book.retire(strategy="mine")
+    assert book.step(prices[: SAVED + 1]).positions == {"A": 0, "B": 2, "C": 0}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"), [("max_vol", 60, 10), ("max_gross", 1e9, 500), ("fee", 0.001, 0.01)]
+)
+def test_set_applies_from_the_next_row_as_a_dated_table_does(prices, path, name, old, new):
+    follow(prices[:SAVED], save=path, **({} if name == "max_gross" else {name: old}))
+    book = rl.Book.open(path)
+    assert f"{name} was set to {new}" in book.set(**{name: new})[0]
+    book.step(prices)
+    dated = pd.Series([old, new], prices.index[[0, SAVED]], dtype=float)
+    assert_same(history(book).positions, follow(prices, **{name: dated}).positions, 1e-9)
+
+
+def test_a_book_that_measured_no_risk_can_be_given_a_limit_on_it(path):
+    prices = market(80)
+    rl.follow(prices[:70], {"mine": {"A": 100}}, save=path)
+    book = rl.Book.open(path)
+    before = book.status()["pnl"]
+    book.set(max_vol=20)
+    assert book.status()["pnl"] == before
+    held = book.step(prices[:71]).positions["A"]
+    assert held == pytest.approx(
+        rl.follow(prices[:71], {"mine": {"A": 100}}, max_vol=20).positions.A.iloc[-1]
+    )
+    assert held < 20
+
+
+def test_a_deposit_scales_weights_and_percentages_and_is_no_profit(prices, path, refused):
+    weights = pd.DataFrame({"A": 0.5, "B": 0.2}, prices.index)
+    rl.follow(prices[:SAVED], {"mine": weights}, units="weights", capital=1000, max_value="40%", save=path)
+    book = rl.Book.open(path)
+    refused("no capital", book.deposit, -1000)
+    refused("unknown option 'delay'", book.set, delay=1)
+    refused("must be positive", book.set, max_gross=-1, deposit=5)
+    before = book.status()["pnl"]
+    book.deposit(1500)
+    assert book.status()["pnl"] == before
+    assert_same(vector(book.step(prices).positions) * prices.iloc[-1], [1000, 500, 0])
+    assert history(book).returns.abs().max() < 0.05
+
+
+def test_terms_that_were_set_reach_an_asset_that_is_added_later(prices, path):
+    follow(prices[:SAVED], save=path)
+    book = rl.Book.open(path)
+    book.set(max_position=2, fee=0.002)
+    book.add(asset="D")
+    book.step(with_late_listing(prices))
+    assert history(book).positions[SAVED + 5 :].abs().max().tolist() == pytest.approx([2] * 4)

@@ -36,9 +36,7 @@ from regretless.live.trading.keeper import Report, Trade, TradingKeeper
 from regretless.live.trading.settings import Settings
 from regretless.live.trading.stored import FILL_PRICES, TARGETS, TERMS, Rows
 
-STAND_IN = (
-    "stand-in"  # The book's own planned positions, which a strategy with no credit held before it joined.
-)
+STAND_INS = "stand-ins/"
 
 
 def plan_save(
@@ -156,12 +154,14 @@ class FollowKeeper(TradingKeeper):
         return trading.trade(self, self.blotter, rows, events, report, findings)
 
     def whole(self) -> Rows:
-        rows = super().whole()
-        if not self.book.settings.run["joined"]:
-            return rows
-        held = self.journal.column("positions")
-        planned = held[np.minimum(np.arange(len(held)) + self.opening["delay"], len(held) - 1)]
-        return rows._replace(tables={**rows.tables, STAND_IN: Targets(np.arange(len(held)), planned)})
+        """A strategy with no credit for its past is replayed as if it had ordered what the book did."""
+        rows, tables = super().whole(), {}
+        for name, joined in self.book.settings.run["joined"].items():
+            filled = np.minimum(np.arange(joined) + self.opening["delay"], joined - 1)
+            tables[STAND_INS + name] = Targets(
+                np.arange(joined), self.journal.column("positions", 0, joined)[filled]
+            )
+        return rows._replace(tables={**rows.tables, **tables})
 
     def feed(self, rows: Rows) -> Columns:
         run, before, joined = self.run, self.run.planned, self.book.settings.run["joined"]
@@ -171,8 +171,7 @@ class FollowKeeper(TradingKeeper):
         )
         absent = {name: slot for slot, name in enumerate(run.sources) if joined.get(name, 0) > rows.first}
         run.stand_in(absent)
-        if absent:
-            targets |= dict.fromkeys(absent, rows.tables[STAND_IN])
+        targets |= {name: rows.tables[STAND_INS + name] for name in absent}
         record, trail = run.feed(rows.prices, rows.clock, targets, terms)
         if self.blotter:
             self.blotter.watch(rows, before)

@@ -1,0 +1,233 @@
+"""The one rule, against a simulated broker that knows only what a step prints.
+
+The starting holdings plus the orders of every distinct id are what the book believes is held and pending, unless
+the user reported otherwise or the step said why.
+"""
+
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import regretless as rl
+from regretless.live.storage import cache
+from tests.live.markets import LIMITS, SAVED, market, targets, vector
+
+ROWS, ASSETS = 75, list("ABC")
+
+
+class Broker:
+    def __init__(self, held, multiplier):
+        self.held, self.multiplier, self.pnl = held, multiplier, 0.0
+        self.working, self.fills, self.seen = [], [], {}
+
+    def take(self, identity, orders, due):
+        assert self.seen.get(identity, orders) == orders
+        if identity not in self.seen:
+            self.seen[identity] = orders
+            self.working.append((due, vector(orders)))
+
+    def fill(self, row, time, prices, share, slip):
+        for _, shares in (each for each in self.working if each[0] <= row):
+            for j in np.flatnonzero(shares * ~np.isnan(prices)):
+                quantity, price = shares[j] * share(), prices[j] + slip()
+                self.held[j] += quantity
+                self.pnl -= quantity * (price - prices[j]) * self.multiplier + 0.25 * (quantity != 0)
+                self.fills += [[time, ASSETS[j], quantity, price, 0.25]] * bool(quantity)
+        self.working = [each for each in self.working if each[0] > row]
+
+    def split(self, asset, ratio):
+        for shares in (self.held, *(shares for _, shares in self.working)):
+            shares[asset] *= ratio
+
+    @property
+    def coming(self):
+        return self.held + sum(shares for _, shares in self.working)
+
+
+def planned(step):
+    return vector(step.positions) + (vector(step.pending) if step.pending else 0)
+
+
+def undelivered(book, given):
+    """Take a step whose output fails, and return what it would have printed."""
+
+    def fail(step):
+        raise BrokenPipeError(step)
+
+    with pytest.raises(BrokenPipeError) as raised:
+        book.step(**given, deliver=fail)
+    return raised.value.args[0]
+
+
+class Desk:
+    """A user who steps a book through all that can happen, and gives its orders to the broker."""
+
+    def __init__(self, seed, path):
+        self.chance = chance = random.Random(seed)
+        self.delay, self.report = seed % 4, ["holdings", "fills", None, "either", "both"][seed % 5]
+        self.points, self.prices = chance.random() < 0.3, market(ROWS, seed=seed)
+        self.prices -= 100 * self.points
+        self.prices[SAVED:] = self.prices[SAVED:].mask(
+            np.random.default_rng(seed).random((ROWS - SAVED, 3)) < 0.06
+        )
+        options = LIMITS | {"delay": self.delay, "fee": 0.0, "multiplier": 2}
+        options |= {"kind": "points", "commission": 0.1} if self.points else {"fee": 0.001}
+        options |= chance.choice([{}, {"max_position": 9}, {"long_only": True}, {"holdings": {"A": 3}}])
+        options |= chance.choice([{}, {"capital": 1e5}, {"capital": 1e5, "lot": 1}])
+        self.funded, strategies = (
+            "capital" in options,
+            {"trend": "momentum:window=5", "mine": targets(self.prices)},
+        )
+        # The broker starts one row earlier, so that it has the save's last orders as it would any others.
+        batch = rl.follow(self.prices[: SAVED + self.delay].ffill(), strategies, **options)
+        saved = rl.follow(self.prices[:SAVED], strategies, save=path, **options)
+        self.book, self.row, self.last, self.retired = rl.Book.open(path), SAVED - 1, SAVED - 1, False
+        self.broker = Broker(saved.positions.iloc[-1 if self.delay else -2].to_numpy().copy(), 2)
+        for due in range(SAVED, SAVED + self.delay) or [SAVED - 1]:
+            self.broker.take(f"saved {due}", dict(batch.trades.iloc[due]), due)
+        self.believed, self.lost, self.splits = planned(self.book.status()), {}, {}
+        self.marks, self.exact = (
+            self.prices.iloc[SAVED - 1].to_numpy().copy(),
+            self.report in ("fills", "both"),
+        )
+        self.broker.pnl = saved.pnl["book"].iloc[-1] + self.costs(self.book.status().orders)
+        self.trade(whole=True)
+
+    def costs(self, orders):
+        """What the book charges for orders that it assumes have filled."""
+        size = np.abs(vector(orders)) * (self.delay == 0)
+        return 0.1 * size.sum() if self.points else 0.002 * size @ self.marks
+
+    def trade(self, whole=False):
+        chance, prices = self.chance, self.prices.iloc[self.row].to_numpy()
+        whole |= self.report is None
+
+        def share():
+            return 1 if whole else chance.choice([1, 1, 0.5, 0])
+
+        self.broker.fill(
+            self.row, self.prices.index[self.row], prices, share, lambda: chance.uniform(-0.1, 0.1)
+        )
+
+    def next_row(self):
+        self.row += 1
+        prices = self.prices.iloc[self.row].to_numpy()
+        self.broker.pnl += 2 * np.nansum(self.broker.held * (prices - self.marks))
+        self.marks = np.where(np.isnan(prices), self.marks, prices)
+        self.trade()
+
+    def rewrite_history(self):
+        """A dividend, a roll or a split, as a vendor shows it: in every earlier price."""
+        asset, unpriced = (
+            self.chance.randrange(2),
+            self.prices[self.row - 2 : self.row + 2].isna().any(axis=None),
+        )
+        if unpriced or self.lost:
+            return
+        plus, times = (7.0, 1) if self.points else (0, self.chance.choice([0.98, 0.5]))
+        self.prices.iloc[:, asset] = self.prices.iloc[:, asset] * times + plus
+        self.marks[asset] = self.marks[asset] * times + plus
+        if times == 0.5:
+            self.broker.split(asset, 2)
+            self.splits = {ASSETS[asset]: 2}
+
+    def amend(self):
+        match self.chance.randrange(5):
+            case 0:
+                self.book.set(max_vol=self.chance.choice([20, 90]), max_position=self.chance.choice([3, 30]))
+            case 1 if self.funded:
+                self.book.deposit(1000)
+            case 2 if not self.retired:
+                self.retired = bool(self.book.retire(asset="C"))
+            case 3:
+                self.book.add(
+                    strategy={f"new {self.row}": self.chance.choice(["hold", -targets(self.prices)])}
+                )
+            case 4:
+                self.book.set(max_trade=1)
+                self.book.undo()
+
+    def step(self, monkeypatch):
+        chance, broker, book = self.chance, self.broker, self.book
+        if chance.random() < 0.15:
+            self.amend()
+        if chance.random() < 0.15:
+            self.rewrite_history()
+        for _ in range(min(chance.choice([1, 1, 1, 1, 2, 4]), ROWS - 1 - self.row)):
+            self.next_row()
+        report = chance.choice(["holdings", "fills"]) if self.report == "either" else self.report
+        fills = pd.DataFrame(broker.fills, columns=["time", "asset", "quantity", "price", "fee"])
+        given = {"holdings": broker.held.copy()} if report in ("holdings", "both") else {}
+        given |= {"fills": fills} if report in ("fills", "both") else {}
+        given |= {"prices": self.prices[self.last - 4 : self.row + 1], "split": self.splits or None}
+        broker.fills, self.splits, self.last, before = [], {}, self.row, book.path.read_bytes()
+
+        with monkeypatch.context() as patch:
+            if chance.random() < 0.3:  # A replay must come out as the cache does.
+                patch.setattr(cache, "source_digest", lambda: "other code")
+            tried = book.step(**given, dry_run=True)
+        assert book.path.read_bytes() == before
+        if chance.random() < 0.15:
+            undelivered(book, given)
+            book.undo()
+        if failed := chance.random() < 0.15:
+            step = undelivered(book, given)
+            self.lost[step.id] = self.row + self.delay
+        else:
+            step = book.step(**given)
+        assert (step.orders, step.positions) == (pytest.approx(tried.orders), pytest.approx(tried.positions))
+        self.check(step, report)
+        if not failed:
+            for each in step.resent:
+                broker.take(each["id"], each["orders"], self.lost[each["id"]])
+            broker.take(step.id, step.orders, self.row + self.delay)
+            self.lost = {}
+            if self.report is None and self.prices.iloc[self.row].isna().any():
+                # A resent or netted leg may have no price today. It fills when it has one.
+                for due, shares in broker.working:
+                    broker.held += shares * (due <= self.row)
+                broker.working = [each for each in broker.working if each[0] > self.row]
+            self.trade()
+
+    def check(self, step, report):
+        adjustments = np.array([step.adjustments.get(asset, 0) for asset in ASSETS])
+        np.testing.assert_allclose(
+            self.believed + vector(step.orders) + adjustments, planned(step), atol=1e-8
+        )
+        reasons = [
+            note for note in step.notes if any(word in note for word in ("differs", "Cancelled", "split"))
+        ]
+        assert all(any(asset in note for note in reasons) for asset in step.adjustments)
+        self.believed = planned(step)
+
+        resent = [vector(each["orders"]) for each in step.resent]
+        for shares, each in zip(resent, step.resent, strict=True):
+            due = self.lost[each["id"]]
+            if self.delay and due <= self.row:  # Its legs that the book cancelled are not to be traded.
+                each["orders"] = dict(zip(ASSETS, shares * self.prices.iloc[due].notna(), strict=True))
+        coming = (
+            self.broker.coming + sum(vector(each["orders"]) for each in step.resent) + vector(step.orders)
+        )
+        np.testing.assert_allclose(coming, planned(step), atol=1e-8)
+        if report:
+            np.testing.assert_allclose(
+                vector(step.positions) - vector(step.orders) * (not self.delay), self.broker.held, atol=1e-8
+            )
+            limit = LIMITS["max_trade"] * (1 + 1e-9)
+            assert np.linalg.norm(vector(step.orders)) <= limit
+        if self.exact and self.row % 3 == 0:
+            pnl = self.book.status().history.pnl["book"].iloc[-1]
+            assert pnl + self.costs(step.orders) == pytest.approx(self.broker.pnl, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_book_and_the_broker_agree(path, seed, monkeypatch):
+    desk = Desk(seed, path)
+    while desk.row < ROWS - 1:
+        desk.step(monkeypatch)
+    status = desk.book.status()
+    assert len(desk.broker.seen) > 15
+    if desk.retired and desk.report is None:
+        assert abs(planned(status)[2]) < 1e-9
