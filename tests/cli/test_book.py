@@ -1,8 +1,13 @@
 import json
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
+import regretless as rl
 from regretless.cli import app
 from tests.live.markets import LIMITS, SAVED, assert_same, follow, market, targets, vector
 
@@ -45,3 +50,32 @@ def test_a_portfolio_with_holdings_and_a_split(run, tmp_path):
     assert step["orders"] == pytest.approx({"A": -600, "B": 300, "C": 300})
     assert "A split into 2" in run("status fund.book --out history")
     assert [*json.loads((tmp_path / "history/summary.json").read_text())["algorithms"]] == ["crp"]
+
+
+def test_a_week_that_goes_wrong(run, tmp_path):
+    run("follow old.csv --strategy mine.csv --capital 1e4 --max-vol 60 --warmup 10 --save desk.book")
+    assert "dry run" in run("step desk.book new.csv --dry-run")
+    first = json.loads(run("step desk.book new.csv --orders baskets --json"))
+    assert [file.stem for file in (tmp_path / "baskets").iterdir()] == [first["id"]]
+    assert f"{first['id']} were delivered" in " ".join(run("undo desk.book").split())
+    assert "500.00 was withdrawn" in run("set desk.book --max-gross 5% --deposit -500")
+    assert "Accepted: " in run("step desk.book new.csv --accept")
+    market()[: SAVED + 2].to_csv("new.csv")
+    (tmp_path / "fills.csv").write_text("time,asset,quantity,price\n")
+    step = json.loads(run("step desk.book new.csv --fills fills.csv --json"))
+    assert step["adjustments"]
+    assert abs(vector(step["positions"])) @ market().iloc[SAVED + 1] == pytest.approx(475)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+def test_orders_that_could_not_be_printed_are_resent(run):
+    run("allocate old.csv --algo crp --save fund.book")
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "regretless", "step", "fund.book", "new.csv", "--json"]
+        environment = os.environ | {"PYTHONPATH": str(Path(rl.__file__).parents[1])}
+        assert subprocess.run(
+            command, stdout=full, stderr=subprocess.PIPE, env=environment, check=False
+        ).returncode
+    (lost,) = json.loads(run("status fund.book --json"))["undelivered"]
+    assert f"Resent: the orders {lost['id']}" in run("step fund.book new.csv")
+    assert json.loads(run("step fund.book new.csv --json"))["resent"] == []

@@ -122,7 +122,7 @@ def test_a_new_strategy_gets_no_credit_for_its_past(prices, tmp_path, options):
         book.add(strategy={"new": pd.concat([past * oracle[:SAVED], oracle[SAVED:]])})
         after = book.status().summary()
         assert after["strategies"] == before["strategies"] | {"new": before["pnl"]}
-        assert after["pursuit_cost"] == pytest.approx(before["pursuit_cost"], abs=1)
+        assert after["pursuit_cost"] == pytest.approx(before["pursuit_cost"], abs=3)  # The last row's fees.
         assert after["selection_regret"] <= after["selection_bound"]
         book.step(prices)
         found.append(history(book))

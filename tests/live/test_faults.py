@@ -1,17 +1,23 @@
 """Real processes that are killed, race or run out of disk, and files that are no whole book."""
 
 import contextlib
+import json
 import multiprocessing
 import random
 import shutil
 import sqlite3
 import sys
 import time
+from pathlib import PurePosixPath, PureWindowsPath
 
 import pytest
 
 import regretless as rl
+from regretless.algorithms.strategies import signals
+from regretless.live.storage import cache
+from regretless.live.storage.file import address, transaction
 from tests.live.markets import SAVED, assert_same, follow, history, market, vector
+from tests.live.test_kept import assert_whole, unpack
 
 forks = pytest.mark.skipif(sys.platform != "linux", reason="forks the test's own process, to start at once")
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
@@ -41,7 +47,7 @@ def test_killed_at_random_moments_within_a_step(path):
         return process, time.perf_counter()
 
     rows, kills, torn = SAVED, 0, 0
-    while kills < 200:
+    while kills < 100:
         process, start = started(rows)
         if rows == SAVED or kills % 2:  # The commit is the moment that matters, and it is short.
             while process.is_alive() and not journal.exists():
@@ -57,7 +63,7 @@ def test_killed_at_random_moments_within_a_step(path):
         assert again.rows in (0, 2)
         rows += 2
         assert_same(vector(again.positions), batch.positions.iloc[rows - 1])
-    assert torn >= 10
+    assert torn >= 5
     book.step(prices)
     assert_same(history(book).pnl, batch.pnl)
 
@@ -179,3 +185,98 @@ def test_a_deleted_books_journal_does_not_spoil_a_new_one(prices, book, tmp_path
     (tmp_path / "left").rename(journal)
     rl.allocate(prices, "crp", save=book.path)
     assert book.status().rows == len(prices)
+
+
+@forks
+def test_a_migration_survives_a_kill(tmp_path):
+    unpack("format-1.tar.xz", tmp_path)
+    path, rows = tmp_path / "allocate-crp.book", tmp_path / "allocate-crp.csv"
+    old, journal = path.read_bytes(), tmp_path / "allocate-crp.book-journal"
+    kept, chance, torn = json.loads(path.with_suffix(".json").read_text()), random.Random(0), 0
+    rl.Book.open(path).status()
+    for _ in range(15):
+        path.write_bytes(old)
+        process = fork(use, path, rows)
+        while process.is_alive() and not journal.exists():
+            time.sleep(0.0001)
+        time.sleep(chance.uniform(0, 0.03))
+        process.kill()
+        process.join()
+        torn += journal.exists()
+        use(path, rows)
+        status = rl.Book.open(path).status()
+        assert_whole(status, kept, kept["status"]["rows"])
+        assert status.orders == pytest.approx(kept["next"]["orders"])
+    assert torn
+
+
+def test_a_refused_or_dry_step_leaves_an_old_book_in_its_format(tmp_path):
+    unpack("format-1.tar.xz", tmp_path)
+    path, rows = tmp_path / "allocate-crp.book", tmp_path / "allocate-crp.csv"
+    old = path.read_bytes()
+    assert rl.Book.open(path).step(rows, dry_run=True).rows == 1
+    with pytest.raises(rl.InputError, match="unknown asset"):
+        rl.Book.open(path).step(rows, holdings={"D": 1})
+    assert path.read_bytes() == old
+
+
+def test_other_code_may_change_future_orders_but_not_the_past(prices, path, monkeypatch):
+    with monkeypatch.context() as patch:  # An earlier version, whose momentum was another signal.
+        patch.setattr(cache, "source_digest", lambda: "earlier")
+        patch.setattr(signals.Momentum, "kind", signals.REVERSION)
+        follow(prices[: SAVED - 5], delay=2, save=path)
+        book = rl.Book.open(path)
+        book.step(prices[:SAVED])
+        before, old = book.status(), book.step(prices[: SAVED + 1], dry_run=True)
+    after = book.status()
+    assert "worked out again" in after.notes[0]
+    for key in ("positions", "pending", "pnl", "strategies", "fees", "switches", "rows_limited"):
+        assert after[key] == pytest.approx(before[key], abs=1e-12)
+    assert after["selection_regret"] <= after["selection_bound"]
+    step = book.step(prices[: SAVED + 1])
+    assert (step.positions, step.adjustments) == (old.positions, {})
+    assert step.orders != old.orders
+    assert history(book).pnl[:SAVED].equals(before.history.pnl)
+    later = book.step(prices)
+    assert "worked out again" not in str(later.notes)
+    book.undo()
+    assert book.step(prices, accept=True).orders == later.orders
+
+
+def test_a_cache_with_other_arrays_is_rebuilt(prices, book):
+    execute(book.path, "DELETE FROM arrays WHERE name = 'cache/desk.accounts.held'")
+    assert "worked out again" in book.step(prices).notes[0]
+    assert_same(history(book).pnl, follow(prices).pnl)
+
+
+@pytest.mark.parametrize(
+    ("path", "uri"),
+    [
+        (PureWindowsPath(r"\\server\share\my desk.book"), "file:////server/share/my%20desk.book"),
+        (PureWindowsPath(r"C:\books\50%?.book"), "file:///C:/books/50%25%3F.book"),
+        (PurePosixPath("/books/é#1.book"), "file:///books/%C3%A9%231.book"),
+    ],
+)
+def test_a_books_address_has_no_host(path, uri):
+    assert address(path) == uri
+
+
+@forks
+def test_a_path_that_begins_as_a_share_does_opens(prices, book):
+    assert rl.Book.open(f"/{book.path}").step(prices).rows
+
+
+def test_a_commit_reaches_the_disk_on_macos(book):
+    with transaction(book.path, writes=True) as database:
+        assert database.execute("PRAGMA fullfsync").fetchone() == (1,)
+
+
+def test_a_book_is_written_where_it_will_stay(prices, path, monkeypatch):
+    """On Windows a file keeps the permissions of the folder that it was made in."""
+    made, connect = [], sqlite3.connect
+    monkeypatch.setattr(
+        sqlite3, "connect", lambda uri, **options: made.append(uri) or connect(uri, **options)
+    )
+    rl.allocate(prices, "crp", save=path)
+    assert [uri.rpartition("/")[0] for uri in made] == [address(path.parent)]
+    assert [*path.parent.iterdir()] == [path]

@@ -86,6 +86,9 @@ class Adjustments:
         if not np.allclose(shares, self.held, rtol=1e-12, atol=0):
             accounts.planned[book], accounts.held[book] = shares + self.pending, shares
             self.desk.limits.steady[0] = False
+        # An asset that was settled, and is held after all, has had its warm-up.
+        risk = self.desk.risk
+        risk.seen[(shares != 0) & ~self.desk.market.listed & (risk.weight > 0)] = risk.warmup + 1
 
     def expect(self, orders: Floats) -> None:
         """Take on the orders that are really pending, a row for each row until they are due.

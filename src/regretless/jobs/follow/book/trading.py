@@ -63,6 +63,7 @@ def trade(
             "Settled at the last price, with no order. Report any that the account still has as holdings"
         )
         _tell(keeper, findings, opening, blotter.clean(blotter.expected - blotter.cancelled) * ~listed)
+    _tell_standing(keeper, columns, findings)
     blotter.close(Sent(keeper.journal.number, last + delay, orders, costs), last, keeper.market.listed)
     return Trade(columns, events, orders, lapsed, blotter.clean(run.planned - before - orders))
 
@@ -139,6 +140,29 @@ def _doubt_fill_prices(keeper: TradingKeeper, rows: Rows, findings: Findings) ->
                 "give them, with --fill-prices",
                 "every order that is due then is cancelled",
             )
+
+
+def _tell_standing(keeper: TradingKeeper, columns: Columns, findings: Findings) -> None:
+    """Say why the last row's orders may not be what the strategies ask for."""
+    run, names = keeper.run, np.array(keeper.names)
+    limits, priced = run.desk.limits, keeper.market.tradable
+    for opening, assets in (
+        (
+            "Not traded, since a dated limit, cost or volume is unknown or zero",
+            priced & limits.open & ~limits.free,
+        ),
+        ("Held, but not traded until its risk is measured", priced & ~limits.open & (run.planned != 0)),
+    ):
+        if assets.any():
+            findings.notes.append(f"{opening}: {', '.join(names[assets])}.")
+    if run.desk.mandate and run.desk.mandate.ruined_at[run.desk.strategies] >= 0:
+        findings.notes.append(
+            "Ruin: the book's equity has reached zero. It sells what it holds, and trades no more."
+        )
+    elif columns["over_limit"][-1]:
+        findings.notes.append(
+            "The position is outside the limits, and is brought back as fast as trading allows."
+        )
 
 
 def _paid(run: Any) -> dict[str, float]:
