@@ -107,3 +107,17 @@ def test_a_note_says_what_could_not_be_checked(path):
     assert book.step(prices[: SAVED + 1], {"mine": mine}).notes == []
     assert "a dividend would be missed" in book.step(prices.iloc[SAVED + 1]).notes[0]
     assert "mine are stale: the latest came 51 rows ago" in str(book.step(prices, {"mine": mine}).notes)
+
+
+def test_other_files_that_were_cut_off_stop_the_step(prices, path, tmp_path, refused):
+    mine, file = targets(prices) + 0.25, tmp_path / "mine.csv"
+    follow(prices[:SAVED], mine, save=path)
+    book = rl.Book.open(path)
+    file.write_text(mine.to_csv()[:-2])
+    refused("mine.csv ends in the middle", book.step, prices, [file])
+    file.write_text("asset,shares\n")
+    refused("lists nothing", book.step, prices, holdings=file)
+    flat = book.step(prices, holdings=file, accept=True, dry_run=True)
+    assert flat.orders == flat.positions
+    file.write_text("asset,shares\nA,1.5\nB,2")
+    assert book.step(prices, holdings=file).rows

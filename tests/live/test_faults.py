@@ -275,7 +275,7 @@ def test_a_book_is_written_where_it_will_stay(prices, path, monkeypatch):
     """On Windows a file keeps the permissions of the folder that it was made in."""
     made, connect = [], sqlite3.connect
     monkeypatch.setattr(
-        sqlite3, "connect", lambda uri, **options: made.append(uri) or connect(uri, **options)
+        sqlite3, "connect", lambda name, **options: made.append(name) or connect(name, **options)
     )
     rl.allocate(prices, "crp", save=path)
     assert [uri.rpartition("/")[0] for uri in made] == [address(path.parent)]

@@ -57,5 +57,7 @@ def _basket(entry: Entry) -> pd.DataFrame:
         order, in_money = entry.orders[asset], worth is None
         size = abs(order)
         quantity, value = (size / price, size) if in_money else (size, size * worth)
-        rows.append([entry.id, time, asset, "buy" if order > 0 else "sell", quantity, price, value])
+        rows.append(
+            [entry.id, time, asset, "buy" if order > 0 else "sell", quantity, price, float(f"{value:.12g}")]
+        )
     return pd.DataFrame(rows, columns=BASKET).set_index("id")

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from regretless.core.options import only
-from regretless.core.state import Ints
+from regretless.core.state import Floats, Ints
 from regretless.data import Reading, Targets
 from regretless.data.options import Written
+from regretless.data.sources.files import is_path
 from regretless.live.answers import Step
 from regretless.live.trading.events import SPLIT, adjusted, sentence
+from regretless.live.trading.intake.cuts import doubt_cut_tables, has_no_rows
 from regretless.live.trading.intake.doubts import doubt_settlements
-from regretless.live.trading.intake.fills import place_fills, read_fills
+from regretless.live.trading.intake.fills import Fill, place_fills, read_fills
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.rows import Arrival, read_rows
 from regretless.live.trading.intake.schedule import NEVER, Piece, Schedule, latest
 from regretless.live.trading.keeper import Report, TradingKeeper
-from regretless.live.trading.stored import FILL_PRICES, write_inputs, write_rows
+from regretless.live.trading.stored import FILL_PRICES, UNTERMINATED, Rows, write_inputs, write_rows
 
 RECENT = 10  # Rows enough to show whether a book is daily or intraday, and how often a table has an entry.
 PATIENCE = 20  # Rows after which a table's only entry is called old.
@@ -36,58 +38,67 @@ def step(
     book, journal, findings, reading = keeper.book, keeper.journal, Findings(), only(Reading, options)
     written: Any = book.blank.written | only(Written, options)
     pieces = keeper.pieces({key: options[key] for key in options.keys() - reading}, written, findings)
-    held = None if holdings is None else keeper.read_holdings(holdings, written)
+    held = (
+        None if holdings is None else keeper.read_holdings({} if has_no_rows(holdings) else holdings, written)
+    )
     traded = None if fills is None else read_fills(book, fills, written)
     winding = keeper.needs_prices(held, None if traded is None else [fill.asset for fill in traded])
     arrival = read_rows(book, keeper.market, winding, source, split, overlap, reading, findings)
+    doubt_cut_tables([holdings, fills, options], findings)
 
     new = len(arrival.prices)
     times = np.append(book.last_tick, arrival.given[len(arrival.given) - new :])  # From the last seen row on.
     tables, schedules = _due(keeper, arrival, pieces, times, findings)
     rows = book.new_rows(book.rows, times[1:], arrival.prices, tables)
     findings.notes += [sentence(event, book.time(times[event.row - book.rows])) for event in arrival.events]
-    report = Report(None, None, [])
-    if new:
-        undone, placed = journal.in_doubt(), traded and place_fills(book, traded, rows, findings)
-        report = Report(held, placed, undone)  # type: ignore[arg-type]
-        if undone and not report.given:
-            findings.doubt(
-                f"the orders {', '.join(each.id for each in undone)} were delivered, and then undone",
-                "say what the account has, with --holdings or --fills",
-                "they were never traded",
-            )
-            report = Report(None, None, [])
-        journal.lapse(undone)
-        doubt_settlements(book, keeper.market, keeper.exposure(), held, rows, findings)
-    elif held is not None or traded is not None:
-        unused = "holdings were" if traded is None else "fills, which the next new row will need, were"
-        findings.notes.append(f"The {unused} not used, since orders are made only on a new row.")
-    if new > 1 and not report.given:
-        findings.notes.append(f"The orders are the net of {new:,} rows' trades.")
-
-    trade = keeper.trade(rows, arrival.events, report, findings)
+    if new and is_path(holdings) and has_no_rows(holdings) and keeper.exposure().any():
+        findings.doubt(f"{holdings} lists nothing", "get the whole file", "the account holds nothing")
+    trade = keeper.trade(rows, arrival.events, _report(keeper, rows, held, traded, findings), findings)
     findings.settle(accept)
+
     for entry in trade.lapsed:
         findings.notes.append(
             f"The orders {entry.id} were never delivered, and are withdrawn: this step starts from the real account."
         )
     last = adjusted(book.last_prices[None], book.names, arrival.events, book.rows - 1)[0]
-    write_inputs(
-        journal, latest(adjusted(rows.prices, book.names, arrival.events, book.rows), last), schedules
-    )
+    last = latest(adjusted(rows.prices, book.names, arrival.events, book.rows), last)
+    write_inputs(journal, last, schedules)
     journal.write_events(trade.events)
-    journal.lapse(trade.lapsed)
     if new:
+        journal.lapse([*trade.lapsed, *journal.in_doubt()])
         write_rows(journal, rows, trade.columns)
-        journal.arrays.replace("inputs/unterminated", np.array([arrival.unterminated]))
+        journal.arrays.replace(UNTERMINATED, np.array([arrival.unterminated]))
     elif not trade.events:
         findings.notes.append("No row is new. `regretless status` shows the last orders again.")
     changes = None if trade.adjustments is None else keeper.by_name(trade.adjustments)
     adjustments = changes and {name: change for name, change in changes.items() if change}
-    orders = keeper.by_name(trade.orders)
-    return Step(
-        new, book.time(times[-1]), orders, findings.notes, adjustments=adjustments, **keeper.standing()
-    )
+    orders, time = keeper.by_name(trade.orders), book.time(times[-1])
+    return Step(new, time, orders, findings.notes, adjustments=adjustments, **keeper.standing())
+
+
+def _report(
+    keeper: TradingKeeper, rows: Rows, held: Floats | None, traded: list[Fill] | None, findings: Findings
+) -> Report:
+    """Return what the new rows are to use of the user's word on the account."""
+    book, new, nothing = keeper.book, len(rows.ticks), Report(None, None, [])
+    if not new:
+        if held is not None or traded is not None:
+            unused = "holdings were" if traded is None else "fills, which the next new row will need, were"
+            findings.notes.append(f"The {unused} not used, since orders are made only on a new row.")
+        return nothing
+    doubt_settlements(book, keeper.market, keeper.exposure(), held, rows, findings)
+    undone = keeper.journal.in_doubt()
+    if held is not None or traded is not None:
+        return Report(held, None if traded is None else place_fills(book, traded, rows, findings), undone)
+    if undone:
+        findings.doubt(
+            f"the orders {', '.join(each.id for each in undone)} were delivered, and then undone",
+            "say what the account has, with --holdings or --fills",
+            "they were never traded",
+        )
+    if new > 1:
+        findings.notes.append(f"The orders are the net of {new:,} rows' trades.")
+    return nothing
 
 
 def _due(

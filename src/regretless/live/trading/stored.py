@@ -13,7 +13,7 @@ from regretless.live.trading.intake.schedule import Schedule, widened
 from regretless.live.trading.settings import Settings
 
 INPUTS, TARGETS, TERMS = "inputs/", "targets/", "terms/"
-FILL_PRICES = TERMS + "fill_prices"
+FILL_PRICES, UNTERMINATED = TERMS + "fill_prices", INPUTS + "unterminated"
 
 
 class Rows(NamedTuple):

@@ -103,6 +103,11 @@ def _from_report(
         closing.append(Event(last, PENDING, None, [named(run, each) for each in queue]))
     columns = joined([earlier, keeper.advance(rows.between(last, rows.stop), closing)])
     orders = run.last_orders
+    for name in {each[1] for event in fills for each in event.value}:
+        if not keeper.market.listed[keeper.names.index(name)]:
+            findings.doubt(
+                f"{name} has fills, but is unlisted", "give its prices", "the book does not hold it"
+            )
     if queue[-1].any():  # An undone order falls due with this step's own.
         queue[-1] += orders
         closing.append(Event(rows.stop, PENDING, None, [named(run, each) for each in queue[1:]]))

@@ -11,65 +11,85 @@ import numpy as np
 from regretless.core.state import Floats
 from regretless.data.sources.files import is_path
 from regretless.live.trading.intake.findings import Findings
-from regretless.live.trading.stored import Stored
+from regretless.live.trading.stored import UNTERMINATED, Stored
 
 TAIL = 2**16  # In bytes.
 EXACT = 7  # With so many digits left, a cut changes a price by less than vendors' own noise.
+ENOUGH = 5  # Other lines, to show how a table that may have been typed writes its numbers.
 SEPARATORS = "\t;|,"
 
 
-def doubt_cuts(book: Stored, source: Any, values: Floats, findings: Findings) -> bool:
+def doubt_cut_prices(book: Stored, source: Any, last_row: Floats, findings: Findings) -> bool:
     """Doubt a file whose last line stops short of the others. Say whether any file left its last line open."""
-    tails = {path: lines for path in _paths(source) if (lines := _open_tail(path))}
-    for path, lines in tails.items():
-        if _is_short(book, lines, values):
-            findings.doubt(
-                f"{path} ends in the middle of a line, at {lines[-1][-30:]!r}, as if it were cut off",
-                "download it again",
-                "the line is whole",
-            )
+    arrays, tails = book.journal.arrays, _open_tails(source, findings)
+    # Some sources never end their last line, and drop trailing zeros. Then only a number shorter than any will do.
+    usual = min if UNTERMINATED in arrays.forms and arrays.read(UNTERMINATED)[0] else np.median
+    for path, (*others, last) in tails.items():
+        counts = _counts(others)
+        if _decimals(last) is not None:
+            seen = book.prices(max(0, book.rows - 20))[:, last_row == float(last.replace(",", "."))]
+            counts += _counts([f"{price:.12g}" for price in seen.ravel()])
+        if counts and _is_shorter(last, usual(counts)):
+            _doubt(path, last, findings)
     return bool(tails)
 
 
-def _paths(source: Any) -> Iterator[Path]:
-    parts = (
-        source.values()
-        if isinstance(source, Mapping)
-        else source
-        if isinstance(source, list | tuple)
-        else [source]
+def doubt_cut_tables(sources: Any, findings: Findings) -> None:
+    """Do the same for targets, holdings and the like."""
+    for path, (*others, last) in _open_tails(sources, findings).items():
+        if len(counts := _counts(others)) >= ENOUGH and _is_shorter(last, min(counts)):
+            _doubt(path, last, findings)
+
+
+def has_no_rows(source: Any) -> bool:
+    """Say whether a table is a header alone."""
+    if not is_path(source):
+        return hasattr(source, "columns") and len(source) == 0
+    return any(
+        path.stat().st_size < TAIL and re.fullmatch(rb"\s*[^\d\r\n]*[a-zA-Z][^\d\r\n]*\s*", path.read_bytes())
+        for path in _paths(source)
     )
-    return (Path(part).expanduser() for part in parts if is_path(part) and os.path.isfile(part))  # noqa: PTH113
 
 
-def _open_tail(path: Path) -> list[str]:
-    """Return the last lines of a text file that does not end its last one."""
-    with path.open("rb") as file:
-        start = file.seek(max(0, path.stat().st_size - TAIL))
-        tail = file.read()
-    if tail.endswith((b"\n", b"\r")) or re.search(rb"[\x00-\x08]", tail):
-        return []
-    return tail.decode("latin-1").splitlines()[int(start > 0) :][-40:]
+def _doubt(path: Path, ending: str, findings: Findings) -> None:
+    what = f"{path} ends in the middle of a line, at {ending[-30:]!r}, as if it were cut off"
+    findings.doubt(what, "get the whole file", "the line is whole")
 
 
-def _is_short(book: Stored, lines: list[str], values: Floats) -> bool:
-    separator = next((each for each in SEPARATORS if each in "".join(lines[-2:])), " ")
-    *others, last = (re.sub(r'"[^"]*"', "x", line).split(separator) for line in lines)
-    if not others:
-        return False
-    if len(last) < len(others[-1]) or (last[-1] == "" != others[-1][-1]):
-        return True
-    if (decimals := _decimals(last[-1])) is None or len(re.sub(r"\D", "", last[-1]).lstrip("0")) >= EXACT:
-        return False
-    usual = [count for cells in others if (count := _decimals(cells[-1])) is not None]
-    for j in np.flatnonzero(values[-1] == float(last[-1].replace(",", ".")))[-1:]:
-        usual += [
-            len(f"{price:.12g}".partition(".")[2]) for price in book.prices(max(0, book.rows - 20))[:, j]
-        ]
-    # Some sources never end their last line, and drop trailing zeros. Then only a number shorter than any will do.
-    arrays = book.journal.arrays
-    is_habit = "inputs/unterminated" in arrays.forms and arrays.read("inputs/unterminated")[0]
-    return bool(usual and decimals < (min(usual) if is_habit else np.median(usual)))
+def _paths(source: Any) -> Iterator[Path]:
+    if isinstance(source, Mapping | list | tuple):
+        for part in source.values() if isinstance(source, Mapping) else source:
+            yield from _paths(part)
+    elif is_path(source) and os.path.isfile(path := Path(source).expanduser()):  # noqa: PTH113 (Path's can raise.)
+        yield path
+
+
+def _open_tails(source: Any, findings: Findings) -> dict[Path, list[str]]:
+    """Return the last cells of each text file that leaves its last line open. One that lacks cells is doubted."""
+    tails = {}
+    for path in _paths(source):
+        with path.open("rb") as file:
+            start = file.seek(max(0, path.stat().st_size - TAIL))
+            tail = file.read()
+        lines = tail.decode("latin-1").splitlines()[int(start > 0) :][-40:]
+        if len(lines) < 2 or tail.endswith((b"\n", b"\r")) or re.search(rb"[\x00-\x08]", tail):
+            continue
+        separator = next((each for each in SEPARATORS if each in "".join(lines[-2:])), " ")
+        *others, last = (re.sub(r'"[^"]*"', "x", line).split(separator) for line in lines)
+        if len(last) < len(others[-1]) or (last[-1] == "" and all(cells[-1] for cells in others)):
+            _doubt(path, lines[-1], findings)
+        else:
+            tails[path] = [cells[-1] for cells in (*others, last)]
+    return tails
+
+
+def _is_shorter(cell: str, usual: float) -> bool:
+    decimals = _decimals(cell)
+    return decimals is not None and decimals < usual and len(re.sub(r"\D", "", cell).lstrip("0")) < EXACT
+
+
+def _counts(cells: list[str]) -> list[int]:
+    return [count for count in map(_decimals, cells) if count is not None]
 
 
 def _decimals(cell: str) -> int | None:

@@ -1,7 +1,6 @@
 """A broker's fills: what really traded, when, at what price and for what fee."""
 
 import math
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +19,7 @@ from regretless.data.sources.frames import as_frame, frame_sheet
 from regretless.data.sources.sheet import Sheet
 from regretless.live.journal import Event
 from regretless.live.trading.events import FILLS
+from regretless.live.trading.intake.cuts import has_no_rows
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.stored import Rows, Stored
 
@@ -52,8 +52,9 @@ class Fill(NamedTuple):
 
 
 def read_fills(book: Stored, source: Any, written: Written) -> list[Fill]:
-    if (sheet := _sheet(source, written)) is None:
+    if has_no_rows(source) or (isinstance(source, list | tuple) and not source):
         return []
+    sheet = _sheet(source, written)
     asset, quantity, price = (
         _needed(sheet, *each)
         for each in (("asset", words.SYMBOLS), ("quantity", QUANTITIES), ("price", PRICES))
@@ -116,18 +117,13 @@ def place_fills(book: Stored, fills: list[Fill], rows: Rows, findings: Findings)
     return [Event(row, FILLS, None, each) for row, each in grouped.items()]
 
 
-def _sheet(source: Any, written: Written) -> Sheet | None:
-    """Return None for a table with no rows, which says that nothing traded."""
-    if not is_path(source):
-        frame = as_frame(source, NAME)
-        return frame_sheet(frame, NAME) if len(frame) else None
+def _sheet(source: Any, written: Written) -> Sheet:
     try:
-        return file_sheet(source, written.get("encoding"))
+        if is_path(source):
+            return file_sheet(source, written.get("encoding"))
+        return frame_sheet(as_frame(source, NAME), NAME)
     except InputError as error:
-        text = Path(source).read_bytes().lower() if "no rows" in str(error) else b""
-        if b"price" in text and len(text.strip().splitlines()) == 1:
-            return None
-        raise InputError(f"{error}. If nothing traded, give a file with the header alone") from None
+        raise InputError(f"{error}. If nothing traded, give the header alone") from None
 
 
 def _needed(sheet: Sheet, what: str, names: tuple[str, ...]) -> int:

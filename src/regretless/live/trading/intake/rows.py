@@ -13,7 +13,7 @@ from regretless.data.arrange import Table
 from regretless.data.returns import compound
 from regretless.live.journal import Event
 from regretless.live.trading.events import SPLIT
-from regretless.live.trading.intake.cuts import doubt_cuts
+from regretless.live.trading.intake.cuts import doubt_cut_prices
 from regretless.live.trading.intake.doubts import doubt_moves, doubt_times
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.placing import find_overlap, is_counted, ticks_of
@@ -45,7 +45,7 @@ def read_rows(
     given = ticks_of(book, table, overlap, compounds)
     old = int(given.searchsorted(book.last_tick, "right"))
     prices, findings.notes = table.values[old:], findings.notes + table.notes
-    unterminated = bool(len(prices)) and doubt_cuts(book, source, table.values, findings)
+    unterminated = bool(len(prices)) and doubt_cut_prices(book, source, prices[-1], findings)
     seen, events = find_overlap(book, table.values[:old], given[:old], overlap, compounds, findings)
     events += revisions(seen, book.names, splits, book.rows, findings)
     if compounds and len(prices):
