@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import regretless as rl
-from regretless.data import load_prices, load_targets
+from regretless.data import load_prices
+from regretless.jobs.follow.targets import load_targets
 
 DAYS = pd.bdate_range("2024-01-01", periods=12, name="date")
 LEVELS = np.linspace(20, 31, 12)

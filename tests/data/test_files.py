@@ -12,7 +12,9 @@ import pandas as pd
 import pytest
 
 import regretless as rl
-from regretless.data import load_prices, read_table
+from regretless.data import load_prices
+from regretless.data.shapes.wanted import Wanted
+from regretless.data.tables import load_table
 
 CLEAN = "date,A,B\n2024-01-15,1234.5,20\n2024-01-16,1250.25,21.5\n"
 EXPECTED = {
@@ -249,5 +251,5 @@ def test_series_side_by_side(file):
 
 
 def test_outcomes_may_be_true_or_false(file):
-    table = read_table(file("a,rain / 0.5,True / 0.25,FALSE / 0.75,"))
+    table = load_table(file("a,rain / 0.5,True / 0.25,FALSE / 0.75,"), "outcomes", Wanted()).frame()
     np.testing.assert_equal(table["rain"].to_numpy(), [1, 0, np.nan])

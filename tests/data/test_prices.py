@@ -5,7 +5,9 @@ import pyarrow as pa
 import pytest
 
 import regretless as rl
-from regretless.data import load_prices, read_table
+from regretless.data import load_prices
+from regretless.data.shapes.wanted import Wanted
+from regretless.data.tables import load_table
 
 DAYS = pd.bdate_range("2024-01-15", periods=3, name="date")
 FRAME = pd.DataFrame({"A": [10.0, 11, 12], "B": [20.0, 21, 22]}, DAYS)
@@ -205,9 +207,8 @@ def test_the_clock_is_in_nanoseconds():
 
 
 def test_any_table_has_no_price_rules(file):
-    table = read_table(
-        file("date;open;close;y / 16.01.2024;-1,5;0;50% / 15.01.2024;1;2;3 / 15.01.2024;4;5;6")
-    )
+    path = file("date;open;close;y / 16.01.2024;-1,5;0;50% / 15.01.2024;1;2;3 / 15.01.2024;4;5;6")
+    table = load_table(path, "the table", Wanted(percent=100)).frame()
     assert table.to_dict("list") == {"open": [4, 1, -1.5], "close": [5, 2, 0], "y": [6, 3, 0.5]}
 
 

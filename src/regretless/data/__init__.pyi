@@ -4,6 +4,4 @@ from .prices import Prices as Prices
 from .reading import load_prices as load_prices
 from .reading import read_prices as read_prices
 from .sample import sample_prices as sample_prices
-from .tables import read_table as read_table
 from .targets import Targets as Targets
-from .targets import load_targets as load_targets

@@ -38,13 +38,6 @@ def finite(values: Floats, fault: CellFault) -> Floats:
     return values
 
 
-def read_table(
-    source: Any, date_format: str | None = None, name: str = "the table", check: Check = finite
-) -> pd.DataFrame:
-    """Return every column of numbers in a file, frame or array, oldest first. Times may repeat."""
-    return load_table(source, name, Wanted(date_format=date_format, percent=100), check).frame()
-
-
 def load_tables(source: Any, name: str, wanted: Wanted, check: Check = finite) -> list[Table]:
     """Read one source, a list of them, or a mapping from assets to them."""
     if isinstance(source, Mapping) and source and all(map(_is_source, source.values())):

@@ -10,13 +10,14 @@ import pandas as pd
 from regretless.core.errors import InputError
 from regretless.core.options import only
 from regretless.core.state import Floats
-from regretless.data import Prices, Targets, load_targets
+from regretless.data import Prices, Targets
 from regretless.data.arrange import time_text
 from regretless.data.prices import COPIES_ON_WRITE
 from regretless.data.sources.files import is_path
 from regretless.jobs.follow.naming import name_units
 from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.targets import load_targets
 from regretless.jobs.follow.terms import place_term
 from regretless.limits.options import LIMITS, Shape, Unit
 

@@ -24,7 +24,7 @@ from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.grid import Grid
 from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import load_table, load_tables
-from regretless.data.targets import Targets, in_force_from, place
+from regretless.data.targets import Targets, in_force_from, on_local_clock, place
 
 GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
 
@@ -129,7 +129,7 @@ def place_term(table: Table, prices: Prices, name: str) -> Targets:
     A limit or cost is in force from its time, a day's volume is known at its end, and a fill price belongs to the
     first row that closes after it.
     """
-    index, count = prices.index, len(prices.index)
+    table, index, count = on_local_clock(table, prices.offsets), prices.index, len(prices.index)
     if table.index.equals(index) and table.timed:
         return Targets(None, table.values)
     if not table.timed or index.dtype.kind == "O":

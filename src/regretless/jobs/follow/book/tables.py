@@ -8,11 +8,11 @@ import numpy as np
 from regretless.core.errors import InputError, unknown
 from regretless.data.options import Written
 from regretless.data.sources.frames import is_array
-from regretless.data.targets import is_one_target, look_like_weights, read_targets
 from regretless.jobs.follow.mandate import TERMS as DATABLE
 from regretless.jobs.follow.naming import name_strategies
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.targets import is_one_target, look_like_weights, read_targets
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.schedule import Piece
 from regretless.live.trading.stored import TARGETS, TERMS

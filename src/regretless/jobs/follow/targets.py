@@ -1,0 +1,116 @@
+"""A strategy's table of targets, in its units and in the order of the assets."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regretless.core.errors import InputError, unknown
+from regretless.core.memory import require_memory
+from regretless.core.state import Floats
+from regretless.data.arrange import Table, positions
+from regretless.data.cells import words
+from regretless.data.holdings import by_asset, cash_among
+from regretless.data.options import Written
+from regretless.data.prices import Prices
+from regretless.data.shapes.wanted import Wanted
+from regretless.data.sources.frames import is_array
+from regretless.data.tables import load_table
+from regretless.data.targets import Targets, first_rows, place
+
+GENERAL = ("0", *words.AMOUNTS, *words.VALUES, *words.WEIGHTS)
+UNITS = {"shares": (), "value": words.VALUES, "weights": words.WEIGHTS}  # What else a column may be called.
+
+
+def load_targets(
+    source: Any, prices: Prices, name: str, units: str | None = None, capital: bool = False
+) -> Targets:
+    """Place each target on the first row of the prices at which it could be known. Its units stay as they are."""
+    table = read_targets(source, prices.assets, f"strategy {name}", prices.written, units, capital)
+    values = table.values
+    if is_one_target(source, prices.assets):
+        return Targets(np.zeros(1, np.int64), values)
+    if table.timed and (table.index is prices.index or table.index.equals(prices.index)):
+        return Targets(None, values)
+    if not table.timed and (is_array(source) or not prices.dated):
+        if len(values) != (count := len(prices.index)):
+            raise InputError(
+                f"{table.name} has no times, so it needs the prices' {count} rows, not {len(values)}"
+            )
+        return Targets(None, values)
+    return place(first_rows(table, prices), values, len(prices.index))
+
+
+def read_targets(
+    source: Any,
+    assets: pd.Index,
+    name: str,
+    written: Written,
+    units: str | None = None,
+    capital: bool = False,
+    unnamed: float = 0.0,
+) -> Table:
+    """Return a strategy's table, or its one target as a row, with a column for each asset.
+
+    In shares, an empty cell carries the last target on, and an asset with no column gets `unnamed`.
+    In weights or value, a row with any number is a whole portfolio. `capital` says whether the job has one.
+    """
+    if units is not None and units not in UNITS:
+        raise unknown("units", units, UNITS)
+    is_whole = units in ("weights", "value")
+    if is_one_target(source, assets):
+        table, unnamed = _one_row(source, assets, name, is_whole), 0.0
+    else:
+        names, percent = UNITS[units or "shares"] + words.AMOUNTS, 100 if units == "weights" else None
+        table = load_table(source, name, Wanted(names, percent=percent, **written))
+    given, cash = table.values, [] if table.labels.equals(assets) else cash_among(table.labels, assets)
+    if cash and is_whole:
+        table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
+    elif units is None and (cash or look_like_weights(given, capital)):
+        doubt = "it has a column of cash, so these may not be shares" if cash else "these look like weights"
+        raise InputError(f'{table.name}: {doubt}. Pass units="weights", "value" or "shares" (--units)')
+    values = in_asset_order(table, assets, 0.0 if is_whole else unnamed)
+    if is_whole and np.isnan(given.min(initial=0)):
+        values = np.where(np.isnan(given).all(axis=1, keepdims=True), np.nan, np.nan_to_num(values))
+    return replace(table, values=values, labels=assets)
+
+
+def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Table:
+    given = pd.Series(source, assets if is_array(source) else None)
+    values = by_asset(given.fillna(0) if may_be_empty else given, given.index, name)
+    return Table(name, np.where(given.isna(), np.nan, values)[None], pd.RangeIndex(1), given.index, False)
+
+
+def look_like_weights(values: Floats, capital: bool) -> bool:
+    for rows in (values[:: len(values) // 16 + 1], values):  # A sample clears most tables of shares.
+        gross, net = np.nansum(np.abs(rows), axis=1), np.nansum(rows, axis=1)
+        if gross.max() > 3 or not (capital or (np.abs(net - 1)[gross > 0] < 0.02).all()):
+            return False
+    return bool((values % 1 > 0).any())
+
+
+def is_one_target(source: Any, assets: pd.Index) -> bool:
+    if isinstance(source, Mapping):
+        return all(map(np.isscalar, source.values()))
+    if isinstance(source, pd.Series):
+        return source.index.dtype.kind in "OU" and source.index.isin(assets).any()
+    return is_array(source) and len(source) == len(assets) > 1 and np.isscalar(source[0])
+
+
+def in_asset_order(table: Table, assets: pd.Index, unnamed: float = 0.0) -> Floats:
+    labels = table.labels
+    if labels is assets or labels.equals(assets):
+        return table.values
+    if len(labels) == len(assets) == 1 and words.word(labels[0]) in GENERAL:
+        return table.values
+    if not table.labelled:
+        if len(labels) != len(assets):
+            raise InputError(f"{table.name} has {len(labels)} unnamed columns for {len(assets)} assets")
+        return table.values
+    columns = positions(labels, assets, table.name)
+    require_memory(8 * len(table.values) * len(assets), table.name)
+    values = np.full((len(table.values), len(assets)), unnamed)
+    values[:, columns] = table.values
+    return values
