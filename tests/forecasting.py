@@ -73,8 +73,11 @@ def panel(experts):
 
 class Series:
     def __init__(self, experts):
-        self.panel, self.anchor, self.top = panel(experts), Poly(experts), Poly(3)
-        self.seen, self.unit, self.rows = [], 0.0, 0
+        self.panel, self.anchor, self.top = panel(experts), Poly(experts, clips=False), Poly(3)
+        self.seen, self.unit, self.spread, self.rows = [], 0.0, 0.0, 0
+
+    def averaged(self, typical, size):
+        return typical + ((min(size, 5 * typical) if typical else size) - typical) / min(self.rows, 20)
 
 
 def slow_stack(advice, outcomes):
@@ -88,19 +91,20 @@ def slow_stack(advice, outcomes):
             parts = np.array(
                 [row.mean(), *(part.predict(row, own.seen) for part in [*own.panel, *pool, own.anchor])]
             )
-            finalists = np.array([parts[-1], judge.predict(parts), parts.mean()])
+            judged, trust = judge.predict(parts), min(1, 3 * own.spread / np.ptp(row)) ** 2 or 1
+            finalists = (1 - trust) * parts[-1] + trust * np.array([parts[-1], judged, parts.mean()])
             forecasts[t, j] = own.top.predict(finalists)
-            issued.append((own, row, parts, finalists))
+            issued.append((own, row, parts, judged, finalists))
         for part in [*pool, *(part for own in series for part in own.panel)]:
             part.fade()
-        for j, (own, row, parts, finalists) in enumerate(issued):
+        for j, (own, row, parts, judged, finalists) in enumerate(issued):
             outcome, error = outcomes[t, j], abs(outcomes[t, j] - row.mean())
             own.rows += 1
-            own.unit += ((min(error, 5 * own.unit) if own.unit else error) - own.unit) / min(own.rows, 20)
+            own.unit, own.spread = own.averaged(own.unit, error), own.averaged(own.spread, np.ptp(row))
             own.seen = [min(*own.seen, *row, outcome), max(*own.seen, *row, outcome)]
             own.top.learn(finalists, forecasts[t, j], outcome)
             own.anchor.learn(row, parts[-1], outcome)
-            judge.learn(parts, finalists[1], outcome, own.unit)
+            judge.learn(parts, judged, outcome, own.unit)
             for k, part in enumerate([*own.panel, *pool]):
                 part.learn(row, parts[1 + k], outcome, own.unit, 1 if k < 4 else count if t else j + 1)
     return forecasts

@@ -18,6 +18,7 @@ def rmse(forecasts, outcomes):
 
 def test_the_stack_equals_its_slow_transcription():
     table = market(80)
+    table.iloc[150, :2] += 40  # The experts disagree far more than usual.
     cells = table.drop(columns="region").to_numpy().reshape(80, 3, 5)
     result = rl.forecast(table, **BY)
     np.testing.assert_allclose(result.forecasts, slow_stack(cells[..., :4], cells[..., 4]).ravel(), rtol=1e-8)
@@ -89,6 +90,18 @@ def test_one_spike_leaves_the_other_rows_almost_as_good(where, size):
     assert rmse(result.forecasts[others], outcomes[others]) < 1.02 * rmse(calm[others], outcomes[others])
     if where == "expert":
         assert abs(result.forecasts[100] - outcomes[100]) < 10
+
+
+@pytest.mark.parametrize("comes_true", [False, True])
+@pytest.mark.parametrize("seed", range(6))
+def test_spikes_that_many_experts_see_cost_no_more_than_they_cost_opera(seed, comes_true):
+    (advice, outcomes), rng = arrays(seed=seed), np.random.default_rng(seed)
+    for row in rng.choice(np.arange(20, 600), 4):
+        size = 50 * rng.uniform(10, 50)
+        advice[row, seed % 3 :] = size * rng.uniform(0.3, 1.2, 4 - seed % 3)
+        outcomes[row] = size if comes_true else outcomes[row]
+    ours, opera = (rl.forecast(advice, outcomes, rule=rule) for rule in ("stack", "mlpoly:gradient=true"))
+    assert rmse(ours.forecasts, outcomes) < 1.01 * rmse(opera.forecasts, outcomes)
 
 
 def test_units_and_origin_change_no_weight():

@@ -17,7 +17,7 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats, Ints, cell
 
 MEMORIES = (200.0, 20.0)  # In rounds.
-PARTS = 2 * len(MEMORIES)
+PANEL = 2 * len(MEMORIES)  # How many parts it has.
 
 
 class Panel(NamedTuple):
@@ -33,6 +33,7 @@ class Heard(NamedTuple):
     advice: Floats
     awake: int
     mean: float
+    spread: float  # From the least of this advice to the most.
     low: float  # The least and the most of this advice, and of all that the series has seen.
     high: float
 
@@ -64,7 +65,7 @@ def consult(
     state: Panel, heard: Heard, shares: Floats, forecasts: Floats, weights: Floats, own: Floats
 ) -> None:
     """Set each part's forecast, and add its share of its weights to `weights`. `own` is scratch."""
-    advice, awake, mean, low, high = heard
+    advice, awake, mean, _, low, high = heard
     for k in range(len(MEMORIES)):
         forecasts[2 * k] = weigh(state.mixtures[k].weights, advice, own)
         add_share(shares[2 * k], own, weights)
@@ -86,7 +87,7 @@ def instruct(
     state.rows[0] += 1
     for k in range(len(MEMORIES)):
         steepness = slope_in(unit, loss, forecasts[2 * k], lesson)
-        teach(state.mixtures[k], advice, forecasts[2 * k], steepness, scratch)
+        teach(state.mixtures[k], advice, forecasts[2 * k], steepness, scratch, True)
 
     scale, crowd = 1 / (unit * math.sqrt(heard.awake)), max(state.rows[0], state.rows[1])
     for i in range(len(advice)):
