@@ -1,14 +1,15 @@
 """The fixed weights, not negative and summing to 1, that would have lost least. They use hindsight."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import optimize, special
+from scipy import linalg, optimize, special
 
 from regretless.algorithms.losses import LEAST_CHANCE, LogLoss, PinballLoss, SquareLoss
 from regretless.core.state import Floats
 
-MOST_ROWS = 5_000  # That one linear programme starts with.
+MOST_STEPS = 200  # Of the interior-point method, which usually takes 10 to 30.
 
 
 def best_mix(loss: Any, advice: Floats, outcomes: Floats, level: float) -> Floats:
@@ -34,32 +35,51 @@ def _least_squares(errors: Floats) -> Floats:
 
 
 def _least_pinball(errors: Floats, level: float) -> Floats:
-    """Solve on a sample first. Rows far from that fit keep their side, so they are summed into two.
+    """Solve the linear programme by Mehrotra's interior-point method, as Portnoy and Koenker (1997) do.
 
-    This is the preprocessing of Portnoy and Koenker (1997). It is exact once no summed row has changed side.
+    `primal` has the weights w, and then the parts of Ew over and under 0. `dual` has the slack of each. A
+    general solver takes several times as long on these dense rows, and does not notice Ctrl-C.
     """
-    if len(errors) <= MOST_ROWS:
-        return _programme(errors, level)
-    fitted = errors @ _least_pinball(errors[::4], level)
-    distance = np.abs(fitted) / (errors.std(axis=1) + 1e-300)
-    apart = np.zeros(len(errors), bool)
-    apart[distance.argpartition(MOST_ROWS)[:MOST_ROWS]] = True
-    while True:
-        sides = [(~apart & side) @ errors for side in (fitted > 0, fitted <= 0)]
-        weights = _programme(np.vstack([errors[apart], *sides]), level)
-        crossed = ~apart & (np.where(fitted > 0, -1, 1) * (errors @ weights) > 1e-9)
-        if not crossed.any():
-            return weights
-        apart[np.flatnonzero(crossed)[distance[crossed].argsort()[: apart.sum()]]] = True
-
-
-def _programme(errors: Floats, level: float) -> Floats:
-    """Solve the dual, which has a constraint for each expert: the most z ≤ uᵀE, with slopes u from −τ to 1 − τ."""
     rows, experts = errors.shape
-    bounds = np.vstack([np.tile([-level, 1 - level], (rows, 1)), [-np.inf, np.inf]])
-    limits = np.column_stack([-errors.T, np.ones(experts)])
-    solved = optimize.linprog(np.append(np.zeros(rows), -1), limits, np.zeros(experts), bounds=bounds)
-    return np.maximum(-solved.ineqlin.marginals, 0) if solved.success else np.full(experts, np.nan)
+    fitted, costs = errors.mean(axis=1), (0.5 - level) * errors.sum(axis=0)
+    primal = np.concatenate([np.full(experts, 1 / experts), fitted.clip(0) + 1, (-fitted).clip(0) + 1])
+    dual = np.concatenate([costs - costs.min() + experts + rows, np.full(2 * rows, 0.5)])
+    for _ in range(MOST_STEPS):
+        if (gap := primal @ dual) < 1e-10 * primal[experts:].sum() + 1e-16 * rows:
+            break
+        step = _newton(errors, primal, dual)
+        ahead, back = step(0.0)
+        hoped = (primal + _within(primal, ahead)) @ (dual + _within(dual, back))
+        ahead, back = step((hoped / gap) ** 3 * gap / len(primal) - ahead * back)
+        primal, dual = primal + _within(primal, ahead), dual + _within(dual, back)
+    return primal[:experts]
+
+
+def _newton(errors: Floats, primal: Floats, dual: Floats) -> Callable[[Any], tuple[Floats, Floats]]:
+    """Return a function that gives Newton's changes in both, for the products primal·dual that it is to reach."""
+    rows, experts = errors.shape
+    ratios, over_ratios, under_ratios = np.split(primal / dual, [experts, experts + rows])
+    give = over_ratios + under_ratios
+    scaled = errors / np.sqrt(give)[:, None]
+    system = scaled.T @ scaled
+    np.fill_diagonal(system, system.diagonal() * (1 + 1e-12) + 1 / ratios)  # Experts may be copies.
+    factors = linalg.cho_factor(system)
+
+    def step(products: Any) -> tuple[Floats, Floats]:
+        weights, over, under = np.split(products / dual - primal, [experts, experts + rows])
+        sides = np.column_stack([weights / ratios + (over - under) / give @ errors, np.ones(experts)])
+        free, even = linalg.cho_solve(factors, sides).T
+        weights = free - even * free.sum() / even.sum()
+        slopes = (errors @ weights - over + under) / give
+        change = np.concatenate([weights, over + over_ratios * slopes, under - under_ratios * slopes])
+        return change, (products - dual * change) / primal - dual
+
+    return step
+
+
+def _within(point: Floats, change: Floats) -> Floats:
+    """Shorten a change, so that the point stays above 0."""
+    return change * (0.99 / max(0.99, (-change / point).max()))
 
 
 def _most_likely(advice: Floats, outcomes: Floats) -> Floats:

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
 from scipy.special import ndtri
 from typer.testing import CliRunner
 
 import regretless as rl
-from regretless.algorithms import best_mix
+from regretless.algorithms.best_mix import best_mix
 from regretless.algorithms.losses import scoring
 from regretless.cli import app
 from tests.forecasting import market
@@ -221,12 +221,16 @@ def test_the_best_mix_is_what_a_general_solver_finds(loss):
     assert result.stats().query("hindsight").index.tolist() == ["best mix"]
 
 
-def test_the_best_quantile_mix_of_a_long_table_is_exact(monkeypatch):
-    cells = market(2000, 1).drop(columns="region").to_numpy()
-    given = scoring("pinball", 0, 1).state, cells[:, :4], cells[:, 4], 0.8
-    whole = best_mix.best_mix(*given)
-    monkeypatch.setattr(best_mix, "MOST_ROWS", 60)
-    np.testing.assert_allclose(best_mix.best_mix(*given), whole, atol=1e-7)
+@pytest.mark.parametrize(("rows", "experts", "copies"), [(2000, 4, 1), (1, 1, 1), (60, 40, 1), (200, 3, 3)])
+@pytest.mark.parametrize("level", [0.01, 0.8])
+def test_the_best_quantile_mix_is_the_linear_programme_s(rows, experts, copies, level):
+    errors = np.random.default_rng(0).standard_t(2, (rows, experts)).repeat(copies, axis=1) + 1
+    fitted = errors @ best_mix(scoring("pinball", 0, 1).state, errors, np.zeros(rows), level)
+    # The dual: the most z that is below each expert's errors times slopes from −τ to 1 − τ.
+    limits = np.column_stack([-errors.T, np.ones(errors.shape[1])])
+    bounds = [(-level, 1 - level)] * rows + [(None, None)]
+    dual = linprog([0] * rows + [-1], limits, np.zeros(len(limits)), bounds=bounds)
+    assert np.maximum((1 - level) * fitted, -level * fitted).sum() == pytest.approx(-dual.fun, rel=1e-7)
 
 
 def test_the_comparison_tells_skill_from_luck():
@@ -273,6 +277,17 @@ def test_a_learner_equals_the_batch_even_when_pickled(rule, delay, lag):
         if t == 12:
             learner = pickle.loads(pickle.dumps(learner))
     np.testing.assert_array_equal(forecasts, rl.forecast(table, target="actual", **options).forecasts)
+
+
+def test_a_learner_matches_outcomes_to_their_series_by_name():
+    table, learner = market(4), rl.ForecastLearner([f"e{i}" for i in range(4)], by="region")
+    forms = [lambda named: named, lambda named: named.rename_axis(None), dict, dict]
+    for (_, day), form in zip(table.groupby(level=0), forms, strict=True):
+        forecasts = learner.predict(day.drop(columns="actual"))
+        with pytest.raises(rl.InputError, match="unknown series 'r9'"):
+            learner.update({"r9": 1.0})
+        learner.update(form(day.set_index("region").actual[::-1]))
+    np.testing.assert_array_equal(forecasts, rl.forecast(table, **BY).forecasts[-3:])
 
 
 def test_a_learner_refuses_what_would_pair_an_outcome_with_the_wrong_row():

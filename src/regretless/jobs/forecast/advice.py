@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,14 +43,11 @@ class Advice(NamedTuple):
         return f"{self.name}, row {time_text(self.times[row])}" + (f" ({', '.join(keys)})" if keys else "")
 
     def check_range(self, low: float, high: float) -> None:
-        for values, labels in ((self.values, self.experts), (self.outcomes[:, None], ["outcome"])):
+        def fault(labels: Any, values: Floats, i: int, j: int, problem: str) -> InputError:
+            return InputError(f"{self.place(i)}, column {labels[j]}: {values[i, j]} {problem}")
 
-            def fault(
-                i: int, j: int, problem: str, values: Floats = values, labels: Any = labels
-            ) -> InputError:
-                return InputError(f"{self.place(i)}, column {labels[j]}: {values[i, j]} {problem}")
-
-            within(low, high, values, fault)
+        for labels, values in ((self.experts, self.values), (["outcome"], self.outcomes[:, None])):
+            within(low, high, values, partial(fault, labels, values))
 
     def keys(self, level: float) -> tuple[Ints, list[tuple[Any, float]]]:
         """Return each row's place among the distinct pairs of series and level, and those pairs."""
@@ -69,6 +67,13 @@ class Advice(NamedTuple):
         """Return a number for each time and series: the rows whose quantiles forecast one outcome."""
         keys = [self.times, self.repeats(), *([] if self.series is None else [self.series])]
         return pd.Series(self.outcomes).groupby(keys, sort=False).ngroup().to_numpy()
+
+    def frame(self, **columns: Any) -> pd.DataFrame:
+        """Return columns by time, after each row's `series` and `quantile` if there are any."""
+        keys = {"series": self.series, "quantile": self.levels}
+        return pd.DataFrame(
+            {key: part for key, part in keys.items() if part is not None} | columns, self.times
+        )
 
     def take(self, rows: Any) -> "Advice":
         parts = {key: getattr(self, key) for key in BY_ROW}

@@ -75,9 +75,7 @@ def saving(run: ForecastRun, advice: Advice, record: Record, options: Mapping[st
         "dated": isinstance(times, pd.DatetimeIndex),
         "zone": str(times.tz) if getattr(times, "tz", None) else None,
     }
-    history = History(
-        intake.on_clock(advice, stored), record.forecasts, record.weights, np.zeros(len(times), np.int64)
-    )
+    history = History.of(intake.on_clock(advice, stored), record)
     with new_book(options["save"], stored) as journal:
         journal.append(columns_of(history, stored) | late_columns())
         keeper = ForecastKeeper(journal)
@@ -112,9 +110,8 @@ class ForecastKeeper(Keeper):
         for key in sorted(options.keys() - only(Written, options)):
             raise InputError(f"{key} is not for a book of forecasts")
         reading, notes, issued = validate(Written, options), list[str](), []
-        for each in (
-            source if isinstance(source, list | tuple) and source and all(map(is_path, source)) else [source]
-        ):
+        is_files = isinstance(source, list | tuple) and source and all(map(is_path, source))
+        for each in source if is_files else [source]:
             given = intake.read_file(each, self.stored, self.run.settings.range, reading)
             issued.append(self._take(given, accept, notes))
         rows = self.journal.length("time") - before
@@ -124,7 +121,7 @@ class ForecastKeeper(Keeper):
         advice, forecasts, weights, arrivals = read_history(self.journal, self.stored)
         record = self._rerun(advice)._replace(forecasts=forecasts, weights=weights)
         history = ForecastResult(self.run, advice, record, {}, arrivals)
-        issued = _issued(advice, forecasts)[record.rounds == record.rounds[-1]]
+        issued = advice.frame(forecast=forecasts)[record.rounds == record.rounds[-1]]
         made = self.journal.last_step().made
         return ForecastStatus(
             len(forecasts), self._time(-1), {}, [], issued=issued, made=made, history=history
@@ -145,7 +142,7 @@ class ForecastKeeper(Keeper):
             notes.append(f"Left out {count(int(early.sum()), 'row')} from before the book's first.")
             given = given.take(~early)
         if not len(given.times):
-            return _issued(given, given.outcomes)
+            return given.frame(forecast=given.outcomes)
         start = first_at_least(self.journal, "time", stamps(given.times)[0])
         seen = read_history(self.journal, self.stored, start)
         places = intake.places_in(seen.advice, given)
@@ -173,7 +170,7 @@ class ForecastKeeper(Keeper):
             forecasts[is_new] = self._append(given.take(is_new)) if is_new.any() else []
         waits = np.isnan(given.outcomes)
         waits[old] &= np.isnan(seen.advice.outcomes[places[old]])
-        return _issued(given, forecasts)[is_new | (waits | np.isnan(recorded)) & ~np.isnan(forecasts)]
+        return given.frame(forecast=forecasts)[is_new | (waits | np.isnan(recorded)) & ~np.isnan(forecasts)]
 
     def _admit(self, given: Advice, notes: list[str]) -> None:
         """Add the experts and the series that are new to the settings."""
@@ -202,8 +199,7 @@ class ForecastKeeper(Keeper):
 
     def _append(self, advice: Advice) -> Any:
         record = self.run.advance(advice)
-        history = History(advice, record.forecasts, record.weights, np.zeros(len(advice.times), np.int64))
-        self.journal.append(columns_of(history, self.stored))
+        self.journal.append(columns_of(History.of(advice, record), self.stored))
         return record.forecasts
 
     def _rewrite(self, given: Advice, rows: Ints) -> Any:
@@ -213,8 +209,3 @@ class ForecastKeeper(Keeper):
         history.forecasts[unmade], history.weights[unmade] = record.forecasts[unmade], record.weights[unmade]
         self.journal.rewrite(columns_of(history, self.stored) | late_columns())
         return history.forecasts[rows]
-
-
-def _issued(advice: Advice, forecasts: Any) -> pd.DataFrame:
-    columns = {"series": advice.series, "quantile": advice.levels, "forecast": forecasts}
-    return pd.DataFrame({key: part for key, part in columns.items() if part is not None}, advice.times)

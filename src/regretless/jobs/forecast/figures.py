@@ -114,14 +114,8 @@ class ForecastFigures:
         first = rounds.searchsorted(rounds + self.settings.delay, side="right")
         first = first if self.arrivals is None else np.maximum(first, self.arrivals)
         known = pd.Series(advice.times.take(first.clip(max=len(first) - 1))).convert_dtypes()
-        columns = {
-            "series": advice.series,
-            "quantile": advice.levels,
-            "forecast": self.record.forecasts,
-            "outcome": advice.outcomes,
-            "known_from": known.where(self.scored & (first < len(first))).array,
-        }
-        return pd.DataFrame({key: part for key, part in columns.items() if part is not None}, advice.times)
+        known = known.where(self.scored & (first < len(first)))
+        return advice.frame(forecast=self.record.forecasts, outcome=advice.outcomes, known_from=known.array)
 
     @property
     def timing(self) -> str:

@@ -13,6 +13,7 @@ import pandas as pd
 
 from regretless.core.state import Floats, Ints
 from regretless.jobs.forecast.advice import Advice
+from regretless.jobs.forecast.run import Record
 from regretless.live.journal import Journal
 
 
@@ -21,6 +22,11 @@ class History(NamedTuple):
     forecasts: Floats  # As they were issued, as are the weights.
     weights: Floats
     arrivals: Ints
+
+    @classmethod
+    def of(cls, advice: Advice, record: Record) -> "History":
+        """Return that of rows whose outcomes, if any, came with them."""
+        return cls(advice, record.forecasts, record.weights, np.zeros(len(advice.times), np.int64))
 
 
 def stamps(times: pd.Index) -> Ints:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_string_dtype
 
 from regretless.core.errors import InputError, unknown, whole
 from regretless.core.options import documents, validate
@@ -79,23 +80,23 @@ class ForecastLearner:
                 )
         else:
             first, record = self._run.rows, self._run.advance(rows)
-            last, self._weights = (
-                Waiting(rows, np.arange(first, self._run.rows), record.forecasts),
-                record.weights,
-            )
+            last = Waiting(rows, np.arange(first, self._run.rows), record.forecasts)
             self._waiting.append(last)
-            self._round += 1
+            self._weights, self._round = record.weights, self._round + 1
         return float(last.forecasts[0]) if is_one else last.forecasts.copy()
 
     def update(self, outcome: Any) -> None:
         """Take the outcome of the oldest round that waits for one.
 
         Args:
-            outcome: A number, or one for each of the round's rows in their order. None or NaN is no outcome.
+            outcome: A number, or one for each of the round's rows in their order. With `by`, it may be a
+                mapping or a Series by the series' names. None or NaN is no outcome.
         """
         if not self._waiting:
             raise InputError("no forecast waits for an outcome: call predict first")
         advice, rows, _ = self._waiting[0]
+        if advice.series is not None and _is_named(outcome, self._settings.by):
+            outcome = _by_series(outcome, advice.series)
         outcomes = _numbers(outcome, "the outcome").ravel()
         if len(outcomes) == 1 and (
             (advice.levels is not None and advice.events().max() == 0) or np.isnan(outcomes[0])
@@ -152,6 +153,24 @@ def _series(names: Any, by: Any) -> pd.Index:
     if pd.isna(names).any():
         raise InputError(f"the advice needs its {by} in every row")
     return pd.Index([*map(series_name, names)])
+
+
+def _is_named(outcome: Any, by: Any) -> bool:
+    """A Series whose index has times or row numbers is in the order of the rows."""
+    if isinstance(outcome, pd.Series):
+        return outcome.index.name == by or (outcome.index.name is None and is_string_dtype(outcome.index))
+    return isinstance(outcome, Mapping)
+
+
+def _by_series(outcomes: Any, series: pd.Index) -> list[Any]:
+    if [*map(series_name, outcomes.keys())] == [*series]:  # As they stand, a series' rows may differ.
+        return [outcome for _, outcome in outcomes.items()]
+    named = {series_name(name): outcome for name, outcome in outcomes.items()}
+    if len(named) < len(outcomes):
+        raise InputError("the outcome names a series twice. Give one for each row, in the order of the rows")
+    for name in named.keys() - set(series):
+        raise unknown("series", name, series.unique())
+    return [named.get(name) for name in series]
 
 
 def _same(one: Advice, other: Advice) -> bool:

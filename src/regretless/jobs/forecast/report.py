@@ -86,12 +86,11 @@ def _left_out(result: ForecastFigures) -> list[str]:
 def _gaps(result: ForecastFigures) -> list[str]:
     asleep = np.isnan(result.advice.values)
     silent, unknown_yet = asleep.all(axis=1), np.isnan(result.advice.outcomes)
+    partial = asleep.any(axis=1) & ~silent
     notes = {
         "{} had no outcome: forecast, but not scored.": (unknown_yet & ~silent).sum(),
         "{} had no advice, and so no forecast.": silent.sum(),
-        "{} lacked some advice, and went by the experts who gave theirs.": (
-            asleep.any(axis=1) & ~silent
-        ).sum(),
+        "{} lacked some advice, and went by the experts who gave theirs.": partial.sum(),
         "{} changed places, so that no quantiles cross.": result.advice.levels is not None
         and (result.record.forecasts != result.record.unsorted)[~silent].sum(),
     }
@@ -151,20 +150,13 @@ def _waiting(result: ForecastFigures) -> list[Table]:
     rounds = result.record.rounds
     rows = np.flatnonzero((rounds == rounds[-1]) & np.isnan(result.advice.outcomes))
     is_book = result.arrivals is not None  # Its status lists them already.
-    return [_listing(result.table.iloc[rows])] if len(rows) > 1 and not is_book else []
-
-
-def _listing(table: pd.DataFrame, most: int = 2 * MOST_SHOWN) -> Table:
-    keys = [key for key in ("series", "quantile") if key in table]
-    shown = table.iloc[:most]
-    cells = [
-        shown.index.astype(str),
-        *(shown[key].astype(str) for key in keys),
-        shown["forecast"].map("{:.6g}".format),
-    ]
-    caption = f"The first {most} of {len(table):,}." * (len(table) > most)
-    header = ["Time", *map(str.capitalize, keys), "Forecast"]
-    return Table("New forecasts", header, [list(row) for row in zip(*cells, strict=True)], caption)
+    if len(rows) < 2 or is_book:
+        return []
+    shown = rows[: 2 * MOST_SHOWN]
+    table = result.advice.take(shown).frame(forecast=[f"{x:.6g}" for x in result.record.forecasts[shown]])
+    cells = table.rename_axis("time").reset_index().astype(str)
+    caption = f"The first {len(shown)} of {len(rows):,}." * (len(rows) > len(shown))
+    return [Table("New forecasts", [*map(str.capitalize, cells)], cells.to_numpy().tolist(), caption)]
 
 
 def _weights(result: ForecastFigures) -> Chart:

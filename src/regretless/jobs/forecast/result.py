@@ -26,10 +26,9 @@ class ForecastResult(ForecastFigures, Result):
     """
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        keys = self.table[[key for key in ("series", "quantile") if key in self.table]]
         return {
             "forecasts": self.table,
-            "weights": pd.concat([keys, self.weights], axis=1),
+            "weights": pd.concat([self.advice.frame(), self.weights], axis=1),
             "regret": self.regret.to_frame(),
             "stats": self.stats(),
             "comparison": self.comparison(),

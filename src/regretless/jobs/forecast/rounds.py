@@ -12,18 +12,9 @@ from regretless.core.state import Flags, Ints
 from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.keyed import local_times
 
-UNITS = {
-    "s": "s",
-    "min": "min",
-    "h": "h",
-    "d": "D",
-    "w": "W",
-    "mo": "M",
-    "ms": "M",
-    "me": "M",
-    "q": "Q",
-    "y": "Y",
-}
+# Pandas' periods, by the spellings of them in lower case.
+UNITS = {unit.lower(): unit for unit in ("s", "min", "h", "D", "W", "Q", "Y")}
+UNITS |= dict.fromkeys(["mo", "ms", "me"], "M")
 
 
 class Batch(NamedTuple):
@@ -46,22 +37,14 @@ def read_batch(given: Any) -> Batch:
     return Batch(int(found[1] or 1), UNITS.get(found[2], ""))
 
 
-def changes(values: Any) -> Flags:
-    """Say which values differ from the one before, as the first does."""
-    return np.concatenate([[True], values[1:] != values[:-1]])
-
-
 class Clock:
     """Numbers the rounds of rows that come oldest first. A period with no row is no round."""
 
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
-        self.time: Any = None  # Of the last row.
-        self.counts = [
-            -1,
-            -1,
-            np.iinfo(np.int64).min,
-        ]  # Its number among the times, its round, and its period.
+        # The last row's time; and its number among the times, its round and its period.
+        self.time: Any = None
+        self.counts = [-1, -1, np.iinfo(np.int64).min]
 
     def rounds(self, advice: Advice) -> Ints:
         (size, unit), times, (step, round, period) = self.batch, advice.times, self.counts
@@ -73,10 +56,15 @@ class Clock:
             # By the local clock, which may go back an hour.
             periods = local_times(times, advice.offsets).to_period(unit).asi8 // size
             periods = np.maximum.accumulate(np.maximum(periods, period))
-            rounds, period = round + changes(periods).cumsum() - (periods[0] == period), periods[-1]
+            rounds, period = round + _changes(periods).cumsum() - (periods[0] == period), periods[-1]
         else:
-            steps = np.arange(1, len(times) + 1) if times.is_unique else changes(times).cumsum()
+            steps = np.arange(1, len(times) + 1) if times.is_unique else _changes(times).cumsum()
             steps += step - (times[0] == self.time)
             rounds, step = steps // size if size > 1 else steps, steps[-1]
         self.time, self.counts = times[-1], [step, rounds[-1], period]
         return rounds
+
+
+def _changes(values: Any) -> Flags:
+    """Say which values differ from the one before, as the first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
