@@ -44,9 +44,8 @@ class Margin(NamedTuple):
 
     def net(self, weights: Floats) -> Floats:
         """Return the exposure to each asset but cash, from weights in the copies."""
-        return sum(
-            size * weights[..., k * self.risky : (k + 1) * self.risky] for k, size in enumerate(self.sizes)
-        )  # type: ignore[return-value]
+        copies = (weights[..., k * self.risky : (k + 1) * self.risky] for k in range(len(self.sizes)))
+        return np.asarray(sum(size * held for size, held in zip(self.sizes, copies, strict=True)))
 
     def spread(self, exposures: Floats) -> Floats:
         """Return the weights in the copies that net to these exposures and borrow least, or come near them."""

@@ -62,10 +62,19 @@ def test_the_ledger_equals_one_in_shares(seed, assets, holes, fee, cash, short):
 
 def test_fees_are_on_the_net_trade():
     # Even weights in an asset and its short copy are no position at all.
-    assert wealth(run({"a": [1, 2, 1]}, "crp", short=True, fee=0.01)) == [1, 1, 1]
+    assert wealth(run({"a": [1, 2, 1]}, lambda *_: [0.5, 0.5], short=True, fee=0.01)) == [1, 1, 1]
     assert wealth(run({"a": [1, 1]}, "crp:weights=a=2", leverage=2, fee=0.01)) == pytest.approx(
         [1 / 1.02] * 2
     )
+
+
+@pytest.mark.parametrize("algo", ["bah", "crp"])
+@pytest.mark.parametrize("options", [{}, {"cash": True}, {"leverage": 2, "rate": 0.05}])
+def test_even_weights_sell_nothing_short(algo, options):
+    prices = market(50, 3)
+    prices.iloc[:10, 0] = np.nan
+    allowed, plain = (rl.allocate(prices, algo, 0.001, short=short, **options) for short in (True, False))
+    pd.testing.assert_frame_equal(allowed.weights, plain.weights)
 
 
 def test_interest_is_for_a_year_where_there_are_dates():

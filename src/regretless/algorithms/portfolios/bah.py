@@ -22,7 +22,7 @@ class BuyAndHold(Weighted):
 
     Parameters:
         weights: By label, in column order, or as the text `A=0.6+B=0.4`. They sum to 1, and are even by
-            default. On margin they are net exposures.
+            default. On margin they are net exposures, and the default sells nothing short.
 
     >>> import regretless as rl
     >>> result = rl.allocate([[10, 10], [30, 10]], rl.BuyAndHold())

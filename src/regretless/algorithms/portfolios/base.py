@@ -38,15 +38,20 @@ class Universe(NamedTuple):
     def even(self) -> Floats:
         return np.full(self.assets, 1 / self.assets)
 
+    def long(self) -> Floats:
+        """Return even weights in all but the short copies, which would cancel the others."""
+        weights = np.ones(self.assets)
+        if self.margin and self.margin.short:
+            weights[self.risky - self.margin.risky : self.risky] = 0
+        return weights / weights.sum()
+
     def reserve(self) -> Floats:
         """Return where money waits: in cash, or else evenly in the plain assets."""
         if self.risky < self.assets:
             return (np.arange(self.assets) == self.risky).astype(float)
-        return (
-            self.margin.spread(np.full(self.margin.risky, 1 / self.margin.risky))
-            if self.margin
-            else self.even()
-        )
+        if self.margin:
+            return self.margin.spread(np.full(self.margin.risky, 1 / self.margin.risky))
+        return self.even()
 
     def fees(self) -> Floats:
         return np.where(np.arange(self.assets) < self.risky, self.fee, 0.0)

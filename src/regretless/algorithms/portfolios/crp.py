@@ -37,10 +37,10 @@ class Weighted(Portfolio):
 
     def stand_in(self, universe: Universe) -> Floats:
         if self.weights is None:
-            return universe.even()
-        given = (
-            re.sub(r"(?<=[\d.])\s*\+", ",", self.weights) if isinstance(self.weights, str) else self.weights
-        )
+            return universe.long()
+        given = self.weights
+        if isinstance(given, str):
+            given = re.sub(r"(?<=[\d.])\s*\+", ",", given)
         weights = universe.by_asset(given, f"{self.name}: weights")
         if weights.min() < 0:
             raise InputError(f"{self.name}: weights cannot be negative, as {weights.min():g} is")
@@ -62,7 +62,7 @@ class CRP(Weighted):
 
     Parameters:
         weights: By label, in column order, or as the text `A=0.6+B=0.4`. They sum to 1, and are even by
-            default. On margin they are net exposures.
+            default. On margin they are net exposures, and the default sells nothing short.
 
     >>> import regretless as rl
     >>> result = rl.allocate([[10, 10], [20, 10], [10, 10]], rl.CRP([0.5, 0.5]))

@@ -24,8 +24,8 @@ class EGState(NamedTuple):
 class EG(Portfolio):
     """Exponentiated gradient: lean slowly toward the assets that beat the portfolio.
 
-    After relatives x, each weight bᵢ is multiplied by exp(η·xᵢ/(b·x)), and the weights are rescaled to sum to
-    1.
+    After relatives x, each weight bᵢ is multiplied by exp(η·xᵢ/(b·x)), and the weights are rescaled to sum
+    to 1.
 
     Parameters:
         eta: The learning rate η.

@@ -85,13 +85,8 @@ def _compare(
     progress: Progress | None = None,
 ) -> Comparison:
     options = validate(AllocateOptions, options, also=["algo", *Basics.__annotations__])
-    side, out, save, reading = (
-        options.get("side"),
-        options.get("out"),
-        options.get("save"),
-        only(Reading, options),
-    )
-    borrowing = only(Borrowing, options)
+    side, out, save = (options.get(key) for key in ("side", "out", "save"))
+    reading, borrowing = only(Reading, options), only(Borrowing, options)
     settings = {name: AllocateSettings(each, *basics, **borrowing) for name, each in _named(algo).items()}
     if save is not None and (len(settings) > 1 or side is not None):
         raise InputError("a saved book has one algorithm, and no side information")

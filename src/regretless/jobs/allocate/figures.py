@@ -185,9 +185,7 @@ def margin_notes(margin: Margin | None, dated: bool) -> list[str]:
     found = []
     if margin:
         sizes = listed([f"{size:g}" for size in margin.sizes])
-        found.append(
-            f"Every algorithm, bah and crp too, chose among {sizes} times each asset, reset on each row."
-        )
+        found.append(f"Each algorithm was offered {sizes} times each asset, reset on every row.")
     if margin and margin.leverage > 1 and not margin.rate:
         found.append("Borrowing was free. Give its interest as rate.")
     if margin and margin.leverage > 1 and margin.rate and not dated:

@@ -54,13 +54,13 @@ def members(portfolio: Portfolio) -> tuple[Portfolio, ...]:
     return tuple(portfolio.members()) if isinstance(portfolio, Planner) else ()
 
 
-def lineage(portfolio: Portfolio) -> list[Portfolio]:
+def with_members(portfolio: Portfolio) -> list[Portfolio]:
     """Return the algorithm, its members, and theirs."""
-    return [portfolio, *(each for member in members(portfolio) for each in lineage(member))]
+    return [portfolio, *(each for member in members(portfolio) for each in with_members(member))]
 
 
 def uses_hindsight(portfolio: Portfolio) -> bool:
-    return any(each.hindsight for each in lineage(portfolio))
+    return any(each.hindsight for each in with_members(portfolio))
 
 
 def open_account(portfolio: Portfolio, universe: Universe) -> Account:

@@ -16,7 +16,7 @@ ROUNDING = 1e-13  # Less idle money than this is none, and must not outlive a ba
 class Ledger(NamedTuple):
     fee: float
     risky: int
-    stand_in: Floats
+    stand_in: Floats  # The proportions in which weight that is asked for unlisted assets goes to the others.
     weights: Floats  # They sum to less than 1 only while nothing can be bought. The rest lies idle.
     log_wealth: Floats
     holdings: Floats  # The drifted weights as algorithms see them: shares of what is invested.

@@ -23,7 +23,7 @@ class Moves(NamedTuple):
     listed: Flags
     regular: Flags  # For each row: every asset has a price.
 
-    def before(self, row: int | None) -> "Moves":
+    def before(self, row: int) -> "Moves":
         return Moves._make(part[:row] for part in self)
 
 

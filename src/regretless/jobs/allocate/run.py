@@ -19,10 +19,10 @@ from regretless.jobs.allocate.kernel import (
     Rows,
     allocate_block,
     enlarge,
-    lineage,
     new_record,
     open_account,
     uses_hindsight,
+    with_members,
 )
 from regretless.jobs.allocate.ledger import ROUNDING, Ledger
 from regretless.jobs.allocate.margin_ledger import MarginLedger, open_margin_ledger, trade_on_margin
@@ -57,7 +57,7 @@ class AllocateRun:
         self.portfolio = as_portfolio(settings.algo)
         self.assets = with_cash(assets, settings.cash)
         self.margin = margin = settings.margin(self.risky)
-        self.remembers = any(each.remembers for each in lineage(self.portfolio))
+        self.remembers = any(each.remembers for each in with_members(self.portfolio))
         if future is None and uses_hindsight(self.portfolio):
             raise InputError(f"{self.portfolio} uses hindsight, so it cannot take rows as they come")
         risky = self.risky * (len(margin.sizes) if margin else 1)
@@ -204,10 +204,8 @@ class AllocateRun:
         own = record
         if self.margin and state.margin:
             ledger, last = state.margin
-            rates, last[0] = (
-                interest(self.margin.rate, clock, last[0] if first else None, self.dated),
-                clock[-1],
-            )
+            rates = interest(self.margin.rate, clock, last[0] if first else None, self.dated)
+            last[0] = clock[-1]
             seen, own = on_margin(moves, self.margin, rates), new_record(len(prices), state.past.shape[1])
         state.rows[0] += len(prices)
         past = state.past[: self.rows - 1]

@@ -8,11 +8,7 @@ import numpy as np
 from regretless.algorithms.market import Market, Patience, open_market
 from regretless.core.compiled import bound
 from regretless.core.state import Floats, Ints, compiled_for
-from regretless.jobs.allocate.kernel import (
-    Account,
-    allocate_rows,
-    new_record,
-)
+from regretless.jobs.allocate.kernel import Account, allocate_rows, new_record
 from regretless.jobs.allocate.margin_ledger import MarginLedger
 from regretless.jobs.allocate.relatives import out_of_range, reveal, reveal_in_place
 
