@@ -112,9 +112,10 @@ def test_a_stated_encoding(file):
 
 
 def test_percentages_whose_format_cannot_be_seen_are_asked_about(file):
-    def ods(number):
+    def ods(number, form="float"):
         cells = "".join(
-            f'<table:table-cell office:value-type="float" office:value="{x}"/>' for x in (number, number)
+            f'<table:table-cell office:value-type="{each}" office:value="{number}"/>'
+            for each in (form, "float")
         )
         with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
             archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
@@ -126,5 +127,9 @@ def test_percentages_whose_format_cannot_be_seen_are_asked_about(file):
         return file(data.getvalue(), "returns.ods")
 
     assert rl.read_prices(ods(1.5), kind="percent").iloc[-1, 0] == pytest.approx(1.015)
+    assert rl.read_prices(ods(0.015), kind="percent").iloc[-1, 0] == pytest.approx(1.00015)
+    assert rl.read_prices(ods(0.15, "percentage"), kind="returns").iloc[-1, 0] == pytest.approx(1.15)
     with pytest.raises(rl.InputError, match="xlsx"):
-        rl.read_prices(ods(0.015), kind="percent")
+        rl.read_prices(ods(0.15, "percentage"), kind="percent")
+    with pytest.raises(rl.InputError, match="xlsx"):
+        by_asset(ods(0.2, "percentage"), ["A", "B"], "max_position", percent=1)

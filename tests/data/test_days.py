@@ -37,6 +37,13 @@ def test_two_exchanges_share_their_rows(zone, given):
         assert prices.to_dict() == PLAIN.join(other).to_dict()
 
 
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "Africa/Cairo"])
+def test_series_share_their_rows_too(zone):
+    a, b = zoned(PLAIN["A"], "Africa/Cairo"), zoned(PLAIN["A"].rename("B"), zone)
+    for source in ([a, b], {"A": a, "B": b}):
+        assert rl.read_prices(source).to_dict("list") == dict.fromkeys("AB", PLAIN["A"].tolist())
+
+
 def test_exchanges_in_one_long_file(file):
     parts = [zoned(PLAIN, zone).assign(symbol=zone).to_csv(header=False) for zone in ZONES]
     prices = rl.read_prices(file("date,close,symbol\n" + "".join(parts)))
@@ -66,6 +73,14 @@ def test_against_hours_it_waits_for_the_end_of_its_own_day(zone, given):
 def test_a_target_with_a_time_of_day_waits_for_the_next_date(given):
     prices, targets = zoned(PLAIN, "America/New_York"), zoned(PLAIN[:3].shift(22, "h"), "America/New_York")
     assert rows(given(targets), given(prices, "b.csv")) == [1, 2, 3]
+
+
+@pytest.mark.parametrize("zone", ZONES)
+@pytest.mark.parametrize("minutes", [-20, 20])
+def test_a_file_of_midnights_places_times_of_day_as_its_frame_does(zone, minutes, file):
+    prices = zoned(PLAIN, zone)
+    targets = prices[1:-1:2].shift(minutes, "min")
+    assert rows(targets, file(prices.to_csv())) == rows(targets, prices)
 
 
 def test_hours_that_begin_at_midnight_are_not_dates(file):

@@ -27,6 +27,8 @@ def bars(names):
         "Open House,Close Brothers,High Liner,Price Smart",
         "High Beta,Low Beta,Low Volume,Price Momentum",
         "Low,Mid,High",
+        "High,Low,Market",
+        "High Momentum,Low Momentum,Price Momentum",
         "LAST,LOW,AAPL",
         "OPEN,LOW",
         "OPEN,NAV,VOL,ADJ,IBM",
@@ -64,6 +66,9 @@ def test_bars_near_zero_and_bars_with_an_adjusted_close_are_still_bars(file):
     [
         walks(["Open", "High", "Low", "Close", "Volume"]),
         walks(["Close", "Apple", "Shell"]),
+        bars(["Open", "High", "Low"])[["High", "Low"]],
+        bars(["Mid", "High", "Low"]),
+        walks(["US Open", "US Close"], (100, 280)),
         walks(["Value", "Size", "Volume"]),
         walks(["SPY.Open", "SPY.Close", "VIX"]),
         walks(["Gold"]).assign(TotalVolume=[900, 4000, 1500] * 10),

@@ -24,7 +24,6 @@ class Table:
     labelled: bool = True  # and where the labels only count columns.
     notes: list[str] = field(default_factory=list)  # What the user should know.
     origins: list[str] = field(default_factory=list)  # How each source was understood.
-
     skipped: list[Any] = field(default_factory=list)  # Labels that were not asked for.
     offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
     date_order: str | None = None  # Whether the day or the month was written first.
@@ -60,10 +59,7 @@ def merge(table: Table, rows: Sequence[int] | Ints, codes: Ints | None = None) -
     places, index = table.index.factorize(sort=True)
     columns, labels = table.labels.factorize()
     check_shape(table.name, len(index), len(labels), bytes_per_cell=16)
-    places *= len(labels)
-    cells = (
-        places[:, None] + columns if codes is None else np.add(places, columns[codes], out=places)[:, None]
-    )
+    cells = places[:, None] * len(labels) + (columns if codes is None else columns[codes, None])
     known, values = ~np.isnan(table.values), np.full((len(index), len(labels)), np.nan)
     filled = ... if known.all() else known
     values.reshape(-1)[cells[filled]] = table.values[filled]
@@ -112,12 +108,10 @@ def join(tables: Sequence[Table]) -> Table:
             where = f"{table.name} and an earlier file"
             raise _clash(where, table.labels[j], own[i], table.values[i, j], known[i, j])
         values[cells] = np.fmax(known, table.values)
-    lists: Any = {
-        key: [each for t in tables for each in getattr(t, key)] for key in ("notes", "origins", "skipped")
-    }
+    said: Any = {key: [x for t in tables for x in getattr(t, key)] for key in ("notes", "origins", "skipped")}
     order = head.date_order if len({table.date_order for table in tables}) == 1 else None
     joined = Table("the prices", values, index, labels, head.timed, offsets=head.offsets, date_order=order)
-    return replace(joined, long=all(table.long for table in tables), **lists)
+    return replace(joined, long=all(table.long for table in tables), **said)
 
 
 def on_clock(table: Table, other: pd.Index, other_name: str, daily: bool) -> pd.Index:
@@ -133,18 +127,14 @@ def on_clock(table: Table, other: pd.Index, other_name: str, daily: bool) -> pd.
 
 def check_same_clock(index: pd.Index, name: str, other: pd.Index, other_name: str) -> None:
     if (kind := _clock_kind(index)) != (other_kind := _clock_kind(other)):
-        cure = (
-            "Give both a time zone, or neither"
-            if "zone" in kind and "zone" in other_kind
-            else "They must match"
-        )
+        are_dates = "zone" in kind and "zone" in other_kind
+        cure = "Give both a time zone, or neither" if are_dates else "They must match"
         raise InputError(f"the times do not match: {kind} in {name}, {other_kind} in {other_name}. {cure}")
 
 
 def _clock_kind(index: pd.Index) -> str:
-    if isinstance(index, pd.DatetimeIndex):
-        return "dates with no time zone" if index.tz is None else "dates with a time zone"
-    return {"m": "durations", "O": "names"}.get(index.dtype.kind, "row numbers")
+    dates = f"dates with {'a' if getattr(index, 'tz', None) else 'no'} time zone"
+    return {"M": dates, "m": "durations", "O": "names"}.get(index.dtype.kind, "row numbers")
 
 
 def time_text(time: Any) -> str:

@@ -5,12 +5,12 @@ import pandas as pd
 
 from regretless.core.state import Floats
 from regretless.data.cells import words
+from regretless.data.cells.numbers import GAP
 from regretless.data.returns import SENTINELS
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.sheet import Sheet
 
 COLUMN = "Name the price with column (--column), or the assets with assets (--assets)"
-GAP = "If it stands for a missing one, name it with missing (--missing)"
 PERCENT = 'If these are percentages, pass kind="percent" (--kind)'
 POINTS = 'If these are levels of futures or spreads, pass kind="points" (--kind)'
 RETURNS = 'If these are returns, pass kind="returns" for 0.01 or "percent" for 1.0 (--kind)'
@@ -31,11 +31,6 @@ def why_negative(given: Floats, kind: str | None) -> str:
     else:
         cure = COLUMN if 0 < noisy.mean() < 1 and noisy.equals(top.min() < 0) else POINTS
     return f"is negative, and {kind or 'prices'} cannot be. {cure}"
-
-
-def has_rival(sheet: Sheet, column: int) -> bool:
-    """Say whether another column is named as a price or a return."""
-    return bool({*sheet.words} & {*words.PRICES, "ret", "return"} - {sheet.words[column]})
 
 
 def percent_advice(sheet: Sheet, columns: list[int], wanted: Wanted) -> str:

@@ -18,10 +18,11 @@ from regretless.data.shapes.assets import number_columns, refuse_unsigned_shorts
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path, sheet_of
 from regretless.data.sources.sheet import Sheet
-from regretless.data.statements import cut_positions, owners
+from regretless.data.statements import add_lots, cut_positions, owners
 from regretless.data.tables import load_table
 
 PATH_ENDING = r"[/\\][^=]*$|\.[A-Za-z]{2,}\d?$"  # As in `day=15/held` and `EUR=X.csv`, unlike `BTC/USD=1`.
+DATES = {*words.TIMES, ""}
 Entries = tuple[list[Any] | None, Any]  # The labels, if there are any, and the numbers.
 
 
@@ -83,9 +84,8 @@ def cash_among(labels: Sequence[Any], assets: Sequence[Any]) -> list[int]:
 def _fractions(given: Any, percent: float) -> Any:
     if isinstance(given, list | tuple):
         return [_fractions(each, percent) for each in given]
-    return (
-        float(given.strip()[:-1]) / percent if isinstance(given, str) and given.strip()[-1:] == "%" else given
-    )
+    is_percentage = isinstance(given, str) and given.strip().endswith("%")
+    return float(given.strip()[:-1]) / percent if is_percentage else given
 
 
 def _entries(value: Any, name: str) -> Entries:
@@ -128,21 +128,15 @@ def _table_entries(source: Any, assets: Sequence[Any], name: str, wanted: Wanted
     if sheet.words[column] in (words.COUNTS if by_value else words.VALUES[:-1]):
         needed = "each asset's value, in a column called value" if by_value else "a column called quantity"
         raise InputError(f"{sheet.name} has only {sheet.title(column)}, and this book needs {needed}")
-    spellings = {words.fold(label): label for label in labels} if len(known) == len(assets) else {}
-    lots = pd.Series(numbers).groupby([spellings.get(words.fold(label), label) for label in labels]).sum()
-    return list(lots.index), lots.to_numpy()
+    return add_lots(sheet, labels, numbers, fold=len(known) == len(assets))
 
 
 def _is_history(sheet: Sheet, key: int) -> bool:
     """Tell a history from a list of positions, each with the date on which it was opened."""
-    dates = [
-        j for j, kind in enumerate(sheet.kinds) if kind is Cell.DATE and sheet.words[j] in {*words.TIMES, ""}
-    ]
+    dates = [j for j, kind in enumerate(sheet.kinds) if kind is Cell.DATE and sheet.words[j] in DATES]
     pairs = pd.DataFrame({j: trim(sheet.columns[j]).to_pylist() for j in (key, *dates[:1])}).drop_duplicates()
     if not pairs[key].is_unique and dates[0] > key:
-        raise sheet.fault(
-            0, dates[0], "may date a history or lots. If a history, put it first; if lots, drop it"
-        )
+        raise sheet.fault(0, dates[0], "may date a history or lots. For a history put it first, else drop it")
     return not pairs[key].is_unique
 
 

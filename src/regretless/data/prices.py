@@ -79,18 +79,14 @@ class Prices:
     def missing(self) -> dict[str, int]:
         """Count empty cells, assets with no price on the first row, and settlements for want of a price."""
         absent = np.isnan(self.values)
-        counts = {
-            "prices": int(np.count_nonzero(absent)),
-            "late_listings": int(absent[0].sum()),
-            "delistings": 0,
-        }
-        for gaps, prices in zip(absent.T, self.values.T, strict=True) if counts["prices"] else ():
+        empty, settled = int(np.count_nonzero(absent)), 0
+        for gaps, prices in zip(absent.T, self.values.T, strict=True) if empty else ():
             rows = np.flatnonzero(~gaps)
             last_waits = np.append(rows[1:], len(gaps))[: len(rows)] - 1
             waited = self.clock[last_waits] - self.clock[rows] >= self.patience.ticks
             waited &= last_waits - rows >= self.patience.rows
-            counts["delistings"] += int((waited & (self.points | (prices[rows] > 0))).sum())
-        return counts
+            settled += int((waited & (self.points | (prices[rows] > 0))).sum())
+        return {"prices": empty, "late_listings": int(absent[0].sum()), "delistings": settled}
 
     def detached_from(self, source: Any) -> "Prices":
         """Return prices that later changes to their source cannot reach, for figures worked out on demand."""

@@ -16,7 +16,7 @@ from regretless.data.cells import words
 from regretless.data.cures import why_negative
 from regretless.data.options import Quotes, Reading, Written
 from regretless.data.prices import Prices
-from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, refuse_doubtful_kind
+from regretless.data.returns import KINDS, LEVELS, as_relatives, compound, look_like_relatives
 from regretless.data.shapes.wanted import Wanted, listed
 from regretless.data.tables import CellFault, finite, load_tables, refuse_first
 
@@ -65,11 +65,9 @@ def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
 def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
     """Return the rows as they are given: prices, points or P&L, and relatives for any other kind."""
     kind, zero = reading.get("kind"), reading.get("zero")
-    for what, given, choices in (
-        *(("option", key, Reading.__annotations__) for key in reading),
-        ("kind", kind, KINDS),
-        ("meaning of zero", zero, ZEROS),
-    ):
+    for key in reading.keys() - Reading.__annotations__:
+        raise unknown("option", key, Reading.__annotations__)
+    for what, given, choices in (("kind", kind, KINDS), ("meaning of zero", zero, ZEROS)):
         if given is not None and given not in choices:
             raise unknown(what, given, choices)
     if zero == "bankrupt" and kind in ("points", "pnl"):
@@ -81,8 +79,9 @@ def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
     percent = {"percent": 1, "returns": 100, "relatives": 100}.get(kind or "")
     wanted = Wanted(names, True, percent, reading.get("column"), assets, **only(Written, reading))
     tables = load_tables(source, "the prices", wanted, functools.partial(_checked, kind=kind, zero=zero))
-    for table in tables:
-        refuse_doubtful_kind(table, kind)
+    for name in (table.name for table in tables if kind is None and look_like_relatives(table.values)):
+        cure = 'Say what they are with kind="relatives" or kind="prices" (--kind)'
+        raise InputError(f"{name}: the numbers look like price relatives, scattered about 1. {cure}")
     table = join(tables)
     if wanted.assets is not None:
         order = positions(wanted.assets, [*table.labels, *table.skipped], "assets")

@@ -18,9 +18,7 @@ SENTINELS = (-99.99, -999.0, -999.99, -9999.0)
 
 
 def as_relatives(values: Floats, kind: str) -> Floats:
-    relatives = {"relatives": 0, "returns": 1, "percent": 1}[kind] + values / (
-        100 if kind == "percent" else 1
-    )
+    relatives = values / (100 if kind == "percent" else 1) + (kind != "relatives")
     if (values <= max(SENTINELS)).any():
         relatives[np.isin(values, SENTINELS)] = np.nan
     return relatives
@@ -45,10 +43,8 @@ def compound(table: Table, points: bool = False) -> Table:
         lost = ~np.isfinite(prices) | (prices < least)
         lost[1:] &= points | ~np.logical_or.accumulate(moves == 0)
         for i, j in np.argwhere(lost)[:1]:
-            raise InputError(
-                f"{table.name}: by {time_text(index[i])}, {table.labels[j]} has compounded "
-                "past the range of a float. Is kind right?"
-            )
+            where = f"{table.name}: by {time_text(index[i])}, {table.labels[j]}"
+            raise InputError(f"{where} has compounded past the range of a float. Is kind right?")
     if absent.any():
         absent[0] = True
         priced = np.flatnonzero(~absent.all(axis=0))
@@ -64,9 +60,8 @@ def _with_start(index: pd.Index) -> pd.Index:
         return index.insert(0, day_starts(_with_start(days)[:1], index.tz)[0])
     if index.dtype.kind == "O":
         return index.insert(0, "start")
-    step: Any = (
-        (top[1:] - top[:-1]).min() if len(top) > 1 else pd.Timedelta(days=1) if top.dtype.kind in "mM" else 1
-    )
+    one = pd.Timedelta(days=1) if top.dtype.kind in "mM" else 1
+    step: Any = (top[1:] - top[:-1]).min() if len(top) > 1 else one
     if isinstance(top, pd.DatetimeIndex):
         if step >= pd.Timedelta(days=26):
             months = round(step.days / 30.4)
@@ -76,18 +71,11 @@ def _with_start(index: pd.Index) -> pd.Index:
     return (index.astype(np.int64) if index.dtype.kind == "u" else index).insert(0, top[0] - step)
 
 
-def refuse_doubtful_kind(table: Table, kind: str | None) -> None:
-    if kind is None and _looks_like_relatives(table):
-        cure = 'Say what they are with kind="relatives" or kind="prices" (--kind)'
-        raise InputError(f"{table.name}: the numbers look like price relatives, scattered about 1. {cure}")
-    is_formatted = kind == "percent" and table.name.lower().endswith((".xls", ".xlsb", ".ods"))
-    if is_formatted and np.mean(np.abs(table.values - 1) > 0.001) < 0.2:
-        raise InputError(f"{table.name}: a cell may show 1.5% and hold 0.015. Save it as xlsx, which tells")
-
-
-def _looks_like_relatives(table: Table) -> bool:
+def look_like_relatives(values: Floats) -> bool:
     """Relatives scatter about 1 with no memory. An exchange rate near 1 stays where it was."""
-    top = table.values[:300]
+    top = values[:300]
+    if not np.fmin.reduce(top, axis=None, initial=1) < 1:
+        return False
     crossing = (np.fmin.reduce(top, initial=1) < 1) & (np.fmax.reduce(top, initial=1) > 1)
     if not crossing.any() or (len(top) < 30 and (top[0] == 1).all()):
         return False

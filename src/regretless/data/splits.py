@@ -28,12 +28,8 @@ def split_notes(values: Floats, index: pd.Index, assets: pd.Index) -> list[str]:
         misses = np.abs(sizes[:, None] - np.log(RATIOS))
         for k in np.flatnonzero((misses < TOLERANCES).any(axis=1) & (sizes > 8 * usual))[: MOST_NOTES + 1]:
             t, ratio = large[k] + 1, RATIOS[misses[k].argmin()]
-            split = (
-                "3-for-2" if ratio == 1.5 else f"{ratio:g}-for-1" if moves[t - 1] < 1 else f"1-for-{ratio:g}"
-            )
-            notes.append(
-                f"{asset} goes from {known[t - 1]:g} to {known[t]:g} at "
-                f"{time_text(index[t if rows is None else rows[t]])}, "
-                f"which looks like an unadjusted {split} split."
-            )
+            split = f"{ratio:g}-for-1" if moves[t - 1] < 1 else f"1-for-{ratio:g}"
+            when = time_text(index[t if rows is None else rows[t]])
+            move = f"{asset} goes from {known[t - 1]:g} to {known[t]:g} at {when}"
+            notes.append(f"{move}, which looks like an unadjusted {'3-for-2' if ratio < 2 else split} split.")
     return notes[:MOST_NOTES] + ["More moves look like splits."] * (len(notes) > MOST_NOTES)

@@ -4,9 +4,11 @@ import itertools
 import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from regretless.core.errors import InputError
+from regretless.core.state import Floats
 from regretless.data.cells import words
 from regretless.data.cells.patterns import CURRENCY, Cell, cell_kind, trim
 from regretless.data.sources.grid import Grid
@@ -15,6 +17,9 @@ from regretless.data.sources.sheet import Sheet
 AMOUNTS = frozenset({*words.AMOUNTS, *words.VALUES})
 TRADES = re.compile("^(date)?(time)?$(?<=.)|trade|action|settle")
 TOTAL = re.compile(r"(?i)^(sub.?)?total|\b(sub)?totals?:?$|^(sum|summary)$")
+OTHER = re.compile(r"(?i)(\w+ )?(trades|transactions|orders|activity|history|watch ?list)|closed positions")
+ACCOUNT = re.compile(r"(?i)(?!.*\d[-/.]\d\d?[-/.]\d).*(account|\bira\b|\d{3})")  # A date tells of a snapshot.
+SHORT = re.compile(r"(?i)shorts?( positions| stocks)?$")
 CASH = re.compile(rf"(?i:\bcash\b|money market)|^{CURRENCY}$")
 
 
@@ -22,23 +27,32 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     """Return the rows under every header like that of the table of positions, if there is one."""
     rows = grid.rows(range(len(grid)))
     held = {i for i, row in enumerate(rows) if known.intersection(map(words.fold, row))}
-    texts = (
-        i for i, row in enumerate(rows) if len(row) > 1 and {*map(cell_kind, row)} <= {Cell.TEXT, Cell.BLANK}
-    )
-    names = {i: {*map(words.word, rows[i])} for i in texts if i not in held}
+    texts = (i for i, row in enumerate(rows) if {*map(cell_kind, row)} <= {Cell.TEXT, Cell.BLANK})
+    names = {i: {*map(words.word, rows[i])} for i in texts if i not in held and len(rows[i]) > 1}
     heads = [i for i in names if names[i] & {*words.SYMBOLS, *words.TIMES, *AMOUNTS}]
     spans = {i: range(i + 1, end) for i, end in itertools.pairwise([*heads, len(rows)])}
     tables = [i for i in heads if names[i] & AMOUNTS and held.intersection(spans[i])]
-    tables = [i for i in tables if not any(map(TRADES.search, names[i]))] or tables[:1]
+    titles = {i: "".join([row[0] for row in rows[max(0, i - 2) : i] if len(row) == 1][-1:]) for i in heads}
+    others = {i for i in heads if any(map(TRADES.search, names[i])) or OTHER.fullmatch(titles[i])}
+    tables = [i for i in tables if i not in others] or tables[:1]
     if not tables:
         return None
-    header = rows[tables[0]]
-    for i in (i for i in tables if rows[i] != header):
-        raise InputError(f"{grid.name}, row {i + 1}: a second table starts, with other columns. Keep one")
-    counts = {k: len(grid.ragged.get(k, grid.columns)) for i in heads if rows[i] == header for k in spans[i]}
+    header, seen = rows[tables[0]], set[str]()
+    for i in tables:
+        own = known & {words.fold(cell) for k in spans[i] for cell in rows[k]}
+        if rows[i] != header or (own & seen and not any(map(ACCOUNT.match, [titles[i], *header]))):
+            cure = ", or put the word account in its title to add it" * (rows[i] == header)
+            raise InputError(f"{grid.name}, row {i + 1}: a second table starts. Keep one{cure}")
+        seen |= own
+    alike = {*tables, *(i for i in heads if rows[i] == header and i not in others)}
+    counts = {k: len(grid.ragged.get(k, grid.columns)) for i in sorted(alike) for k in spans[i]}
     chosen = [k for k in counts if k in held or (rows[k] and 2 * counts[k] > len(header))]
     for k in (k for k in chosen if k in held and not len(rows[k]) <= len(header) <= counts[k]):
         raise InputError(f"{grid.name}, row {k + 1}: {len(header)} cells are expected, not {counts[k]}")
+    shorts = [i for i, row in enumerate(rows) if len(row) == 1 and SHORT.match(row[0])]
+    for k in [k for k in chosen if k in held and shorts and k > shorts[0]][:1]:
+        if not any(re.match(r"[-−(]\d[\d,.]*\)?$", cell) for cell in rows[k]):
+            raise InputError(f"{grid.name}, row {k + 1}: it is listed as short; give it a minus sign")
     columns = list(itertools.zip_longest(header, *(rows[k] for k in chosen)))[: len(header)]
     cells = [pa.array([cell or None for cell in column[1:]], pa.string()) for column in columns]
     return Sheet(grid.name, [header], cells, np.add(chosen, 1), separator=grid.separator)
@@ -52,21 +66,32 @@ def owners(sheet: Sheet, key: int, known: set[str], counts_cash: bool) -> dict[i
     sums = {i for i, row in enumerate(rows) if {"Summary", "Total", "Subtotal"}.intersection(row)}
     found, summed = {}, {labels[i] for i in sums}
     for i, (label, row) in enumerate(zip(labels, rows or [()] * len(labels), strict=True)):
-        numbers = {
-            name: cell for name, cell in zip(names, row, strict=True) if cell_kind(cell) is Cell.NUMBER
-        }
+        numbers = {n: cell for n, cell in zip(names, row, strict=True) if cell_kind(cell) is Cell.NUMBER}
         is_empty = numbers.keys().isdisjoint({*names} & {*words.AMOUNTS} or names)
-        costs_one = any(
-            re.fullmatch(r"\D?1([.,]0*)?", numbers.get(name, "")) for name in ("price", "last", "share")
-        )
+        is_par = any(re.fullmatch(r"\D?1([.,]0*)?", numbers.get(n, "")) for n in ("price", "last", "share"))
         said = row if cell_kind(label) is Cell.BLANK else [label]
         if words.fold(label) in known:
             if i in sums or label not in summed:  # An asset's own total stands for its lots.
                 found[i] = label
         elif any(map(TOTAL.search, said)):
             continue
-        elif costs_one or any(map(CASH.search, [label, *row] if is_empty else said)):
+        elif is_par or any(map(CASH.search, [label, *row] if is_empty else said)):
             found |= {i: "cash"} if counts_cash and numbers else {}
         elif not is_empty:
             found[i] = label
     return found
+
+
+def add_lots(sheet: Sheet, labels: list[str], numbers: Floats, fold: bool) -> tuple[list[str], Floats]:
+    """Return each asset and the sum of its rows. `fold` says that letter case tells no assets apart."""
+    spellings = {words.fold(label): label for label in labels} if fold else {}
+    assets = [spellings.get(words.fold(label), label) for label in labels]
+    lots = pd.Series(numbers).groupby(assets)
+    # One lot may equal the rest by chance. One that also looks unlike them, as with no date, may be their total.
+    for i in np.flatnonzero(np.isclose(lots.transform("sum"), 2 * numbers) & (numbers != 0)).tolist():
+        for column in sheet.columns:
+            kinds = {k: cell_kind(str(column[k]).strip()) for k in lots.indices[assets[i]]}
+            if list(kinds.values()).count(kinds[i]) == 1:
+                doubt = f"this may be a lot of {labels[i]}, or the total of its lots. If the total, drop it"
+                raise InputError(f"{sheet.name}, row {sheet.rows[i]}: {doubt}")
+    return list(lots.sum().index), lots.sum().to_numpy()

@@ -12,9 +12,9 @@ from regretless.core.errors import InputError
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import Table, merge, sort_rows, time_text
 from regretless.data.cells import words
-from regretless.data.cells.numbers import read_numbers, truth_as_number
-from regretless.data.cells.patterns import Cell, cell_kind, factorize, is_text, trim
-from regretless.data.cures import POINTS, has_rival, percent_advice
+from regretless.data.cells.numbers import read_numbers
+from regretless.data.cells.patterns import Cell, cell_kind, factorize, is_text, trim, truth_as_number
+from regretless.data.cures import POINTS, percent_advice
 from regretless.data.shapes.assets import find_shape
 from regretless.data.shapes.bars import find_close
 from regretless.data.shapes.timeline import find_timeline
@@ -40,23 +40,20 @@ def finite(values: Floats, fault: CellFault) -> Floats:
 
 def load_tables(source: Any, name: str, wanted: Wanted, check: Check = finite) -> list[Table]:
     """Read one source, a list of them, or a mapping from assets to them."""
-    if isinstance(source, Mapping) and source and all(map(_is_source, source.values())):
-        parts = [(part, str(key), key) for key, part in source.items()]
-    elif isinstance(source, list | tuple) and source and all(map(_is_source, source)):
-        parts = [(part, name, None) for part in source]
-    else:
-        parts = [(source, name, None)]
-    tables = []
-    for part, own, key in parts:
-        table = load_table(part, own, wanted if key is None else replace(wanted, assets=None), check, key)
-        if len(table.labels) == 1 and key is not None:
-            table = replace(table, labels=pd.Index([key]))
-        tables.append(table)
-    return tables
+    if isinstance(source, list | tuple) and source and all(map(_is_source, source)):
+        return [load_table(part, name, wanted, check) for part in source]
+    parts = source.values() if isinstance(source, Mapping) else ()
+    # Series in one zone are a frame's columns. Those in several would be lined up by instant, and not by date.
+    zones = {str(getattr(part.index, "tz", None)) for part in parts if isinstance(part, pd.Series)}
+    if not parts or len(zones) == 1 or not all(map(_is_source, parts)):
+        return [load_table(source, name, wanted, check)]
+    whole = replace(wanted, assets=None)
+    tables = {key: load_table(part, str(key), whole, check, key) for key, part in source.items()}
+    return [replace(t, labels=pd.Index([key])) if len(t.labels) == 1 else t for key, t in tables.items()]
 
 
-def _is_source(part: object) -> bool:
-    return is_path(part) or hasattr(part, "columns")
+def _is_source(part: Any) -> bool:
+    return is_path(part) or hasattr(part, "columns") or type(getattr(part, "index", None)) is pd.DatetimeIndex
 
 
 def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, stem: Any = None) -> Table:
@@ -66,10 +63,8 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
     if is_path(source):
         return _from_sheet(file_sheet(source, wanted.encoding, wanted.percent == 1), wanted, check)
     frame = as_frame(source, name)
-    if _is_plain(frame, wanted):
-        table = _from_frame(frame, name, wanted, check)
-    else:
-        table = _from_sheet(replace(frame_sheet(frame, name), stem=stem), wanted, check)
+    table = _from_frame(frame, name, wanted, check) if _is_plain(frame, wanted) else None
+    table = table or _from_sheet(replace(frame_sheet(frame, name), stem=stem), wanted, check)
     if is_array(source) and frame.columns.dtype.kind == "i" and table.index.dtype.kind == "i":
         return replace(table, timed=False, labelled=False)
     return table
@@ -88,11 +83,7 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     has_counter = kinds[0] == "i" and names[0] in words.COUNTERS
     if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names) or _may_be_coded(frame)):
         return False
-    if wanted.names and any(map(words.may_be_field, words.spell_out(names))):
-        return False
-    if not (wanted.bars and 4 <= len(labels) <= 8 and len(index) >= 20 and isinstance(labels[0], str)):
-        return True
-    return find_close(top := frame.iloc[:60].to_numpy(float)) is None or not np.ptp(top, axis=1).any()
+    return not (wanted.names and any(map(words.may_be_field, words.spell_out(names))))
 
 
 def _may_be_coded(frame: pd.DataFrame) -> bool:
@@ -109,12 +100,17 @@ def _is_timeline(index: pd.Index) -> bool:
     return index.nlevels == 1 and not isinstance(index, pd.PeriodIndex) and ends == {Cell.TEXT}
 
 
-def _from_frame(frame: pd.DataFrame, name: str, wanted: Wanted, check: Check) -> Table:
+def _from_frame(frame: pd.DataFrame, name: str, wanted: Wanted, check: Check) -> Table | None:
+    """Return a plain frame as it is, unless its numbers look like bars."""
     skipped = []
     if wanted.assets is not None:
         keep = wanted.among(frame.columns)
         frame, skipped = frame.iloc[:, keep], list(frame.columns.delete(keep))
     index, labels, values = frame.index, frame.columns, frame.to_numpy(np.float64)
+    may_be_bars = wanted.bars and not wanted.assets and 4 <= len(labels) <= 8 and len(index) >= 20
+    top = values[:60]
+    if may_be_bars and find_close(top) is not None and isinstance(labels[0], str) and np.ptp(top, 1).any():
+        return None
 
     def fault(i: int, j: int, problem: str) -> InputError:
         return InputError(f"{name}, row {time_text(index[i])}, column {labels[j]}: {values[i, j]} {problem}")
@@ -152,7 +148,8 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
     values = read_numbers(sheet, columns, percent, listed(wanted.missing))
 
     def fault(i: int, k: int, problem: str) -> InputError:
-        if POINTS in problem and wanted.column is None and len(columns) == 1 and has_rival(sheet, columns[0]):
+        rivals = {*sheet.words} & {*words.PRICES, "ret", "return"} - {sheet.words[columns[k]]}
+        if POINTS in problem and wanted.column is None and len(columns) == 1 and rivals:
             problem = "is negative, and prices cannot be. Say which column to read with column (--column)"
         return sheet.fault(i, columns[k], problem)
 

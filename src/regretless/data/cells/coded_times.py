@@ -24,16 +24,11 @@ def read_coded(column: pa.Array, name: str, fault: Fault) -> pd.Index:
     # One bad date among coded ones must not turn them all into plain numbers.
     usual = np.quantile(numbers, [0.5], method="nearest")
     if usual[0] > 10**7 and coded_times(usual, name) is not None:
-
-        def fails_by(row: int) -> bool:
-            return coded_times(np.append(usual, numbers[: row + 1]), name) is None
-
-        raise fault(bisect.bisect_left(range(len(numbers)), True, key=fails_by), UNREADABLE)
-    if (
-        name == "date"
-        and usual[0] > 10**5
-        and not pd.to_datetime(usual.astype(str), format="%y%m%d", errors="coerce").hasnans
-    ):
+        rows, known = range(len(numbers)), np.append(usual, numbers)
+        first_bad = bisect.bisect(rows, False, key=lambda i: coded_times(known[: i + 2], name) is None)
+        raise fault(first_bad, UNREADABLE)
+    is_short = name == "date" and usual[0] > 10**5
+    if is_short and not pd.to_datetime(usual.astype(str), format="%y%m%d", errors="coerce").hasnans:
         raise fault(0, 'may have a year of two digits. Say how it is written, as in date_format="%y%m%d"')
     return pd.Index(numbers)
 

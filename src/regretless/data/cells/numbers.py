@@ -11,21 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretless.core.state import Floats
-from regretless.data.cells.patterns import (
-    CURRENCY,
-    MISSING,
-    Cell,
-    cast,
-    column_kind,
-    first,
-    is_text,
-    matches,
-    trim,
-)
+from regretless.data.cells.patterns import CURRENCY, MISSING, Cell, cast, first, is_text, matches, trim
 from regretless.data.sources.sheet import Sheet
 
 # One mark and three digits may be either a fraction or a thousand.
 EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+GAP = "If it stands for a missing one, name it with missing (--missing)"
 LONG = 50_000  # Rows, from which a column is worth a thread.
 ORNAMENT = rf"\s*(?:{CURRENCY}|%)\s*"
 
@@ -35,9 +26,7 @@ def read_numbers(
 ) -> Floats:
     """Return some columns as floats, with NaN for gaps. `5%` is 5 / `percent`; a text refuses it, with that advice."""
     if missing:
-        cells = [
-            _without(column, missing) if j in columns else column for j, column in enumerate(sheet.columns)
-        ]
+        cells = [_without(each, missing) if j in columns else each for j, each in enumerate(sheet.columns)]
         sheet = replace(sheet, columns=cells)
     values = np.empty((len(sheet.rows), len(columns)), order="F")
     with ThreadPoolExecutor(pa.cpu_count()) as pool:  # It starts no thread until it is given work.
@@ -70,15 +59,6 @@ def _without(column: pa.Array, missing: Sequence[Any]) -> pa.Array:
     spellings = [re.sub(r"(\.\d*?)0+$", r"\1", str(each)).removesuffix(".") for each in missing]
     pattern = "|".join(re.escape(each) + ("0*" if "." in each else r"(?:[.,]0*)?") for each in spellings)
     return pc.if_else(matches(trim(column), f"^(?:{pattern})$"), None, column)
-
-
-def truth_as_number(column: pa.Array) -> pa.Array:
-    """Return a column of True and False as 1 and 0, and any other as it is."""
-    if column_kind(column) is not Cell.TEXT:
-        return column
-    texts = trim(column)
-    flags = cast(pc.if_else(matches(texts, MISSING), None, texts), pa.bool_())
-    return column if flags is None else flags.cast(pa.float64())
 
 
 def _fill(out: Floats, column: pa.Array) -> bool:
@@ -144,9 +124,7 @@ def _by_separator(sheet: Sheet, j: int, columns: list[int]) -> str | None:
     # Whoever writes three decimals everywhere does not write 987 beside them.
     beside, whole = (columns, r"^-?\d{1,3}$") if "." in cell else ([j], r"^-?\d{3}$")
     if sheet.separator != ";" or any(pc.any(matches(_bare(sheet.columns[k]), whole)).as_py() for k in beside):
-        raise sheet.fault(
-            i, j, "may have a decimal mark or a thousands mark; save it without thousands marks"
-        )
+        raise sheet.fault(i, j, "may have a decimal mark or a thousands mark; save it without the latter")
     sheet.notes.append(f"Read {cell} as {float(cell.replace(',', '.')):g}, with a decimal mark.")
     return cell[-4]
 
@@ -164,7 +142,7 @@ def _ungrouped(sheet: Sheet, j: int, texts: pa.Array, mark: str, may_miss: bool)
         elif re.fullmatch(r"[-+]?[\d.,]+", texts[i].as_py()):
             hint = f" with the decimal mark {mark!r} that the table has elsewhere"
         elif may_miss and not re.search(r"[1-9]", texts[i].as_py()):
-            hint = ". If it stands for a missing one, name it with missing (--missing)"
+            hint = f". {GAP}"
         raise sheet.fault(i, j, f"is not a number{hint}")
     for sign in group.strip("[]"):
         texts = pc.replace_substring(texts, sign, "")

@@ -61,6 +61,15 @@ def column_kind(column: pa.Array) -> Cell:
     return max(kinds, key=kinds.count, default=Cell.BLANK)
 
 
+def truth_as_number(column: pa.Array) -> pa.Array:
+    """Return a column of True and False as 1 and 0, and any other as it is."""
+    if column_kind(column) is not Cell.TEXT:
+        return column
+    texts = trim(column)
+    flags = cast(pc.if_else(matches(texts, MISSING), None, texts), pa.bool_())
+    return column if flags is None else flags.cast(pa.float64())
+
+
 def is_text(column: pa.Array) -> bool:
     return pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
 

@@ -61,13 +61,9 @@ def iso_times(column: pa.Array) -> pa.Array | None:
     return cast(column, pa.timestamp("us", zone))
 
 
-def _each_once(
-    parse: Callable[[pd.Index, Fault], pd.DatetimeIndex], texts: pa.Array, fault: Fault
-) -> pd.DatetimeIndex:
+def _each_once(parse: Callable[..., pd.DatetimeIndex], texts: pa.Array, fault: Fault) -> pd.DatetimeIndex:
     codes, distinct = factorize(texts)
-    times = parse(
-        pd.Index(distinct.to_pylist()), lambda k, problem: fault(int((codes == k).argmax()), problem)
-    )
+    times = parse(pd.Index(distinct.to_pylist()), lambda k, why: fault(int((codes == k).argmax()), why))
     if times.hasnans:
         raise fault(int(times.isna()[codes].argmax()), UNREADABLE)
     return times[codes]
@@ -95,9 +91,8 @@ def _days(texts: pd.Index, fault: Fault, order: str | None) -> pd.DatetimeIndex:
     texts = texts.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |日$", "", regex=True)
     texts = texts.str.replace(r"[年月]|(?<=^\d{4})[mM](?=\d)", "-", regex=True)
     year_last = np.asarray(texts.str.fullmatch(r"\d\d?([-/.] ?\d\d?)[-/.] ?(\d\d){1,2}"))
-    days = _parse(
-        _with_century(texts).where(~year_last & ~texts.str.contains(r"\d{4}\D.*\d{4}"), ""), "mixed"
-    )
+    is_plain = ~year_last & ~texts.str.contains(r"\d{4}\D.*\d{4}")
+    days = _parse(_with_century(texts).where(is_plain, ""), "mixed")
     # What has no year, such as Jan-24, is put in the year 1.
     days = days.where(days.year > 1000)
     for unit, pattern in (("M", r"\d{4}[-/]\d\d?-?|(\d\d|[A-Za-z]+)[-/ ]\d{4}"), ("Q", r"\d{4}-?[Qq]\d")):
@@ -107,9 +102,7 @@ def _days(texts: pd.Index, fault: Fault, order: str | None) -> pd.DatetimeIndex:
         days = days.where(~periods)
     if year_last.any():
         slashed = texts.where(year_last, "").str.replace(r"[-.] ?", "/", regex=True)
-        days = days.as_unit("us").where(
-            ~year_last, _year_last(slashed, year_last, order, fault).as_unit("us")
-        )
+        return _year_last(slashed, year_last, order, fault).as_unit("us").where(year_last, days.as_unit("us"))
     return days
 
 
@@ -122,7 +115,8 @@ def _year_last(texts: pd.Index, wanted: np.ndarray, order: str | None, fault: Fa
     if order in fitting:
         return fitting[order]
     year_first = _parse(texts, "%y/%m/%d")
-    if year_first[wanted].notna().all() and (not fitting or _span(year_first) < _span(best)):
+    is_narrower = year_first.max() - year_first.min() < best.max() - best.min()
+    if year_first[wanted].notna().all() and (is_narrower or not fitting):
         fitting["year-first"] = year_first
     (name, days), *others = fitting.items() or [("", best)]
     for rival, other in others:
@@ -142,17 +136,11 @@ def _with_century(texts: pd.Index) -> pd.Index:
     return texts.str.replace(pattern, lambda m: f"{m[1]}{latest - (latest - int(m[2])) % 100}", regex=True)
 
 
-def _span(days: pd.DatetimeIndex) -> pd.Timedelta:
-    return days.max() - days.min()
-
-
 def _clocks(texts: pd.Index, fault: Fault) -> pd.DatetimeIndex:
     """Return times of day as times on 1 January 2000."""
     zoned = np.asarray(texts.str.contains(ZONE, case=False))
-    if zoned.any() and not zoned.all():
-        raise fault(
-            int((zoned != zoned[0]).argmax()), "mixes zoned and unzoned times; give all a zone, or none"
-        )
+    for k in np.flatnonzero(zoned != zoned[0]).tolist():
+        raise fault(k, "mixes zoned and unzoned times; give all a zone, or none")
     # The parser would read GMT+1 the POSIX way, as an hour behind, and a name such as EST by the local zone.
     texts = texts.str.replace(r"(?i) ?(utc|gmt)(?=[-+])", "", regex=True)
     known = texts.str.fullmatch(r"(?i)([-+\d:., ]|[ap]m|z|utc|gmt)*")

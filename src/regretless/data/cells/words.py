@@ -27,14 +27,13 @@ VOLUMES = frozenset(
 )
 FIELDS = frozenset({*PRICES, *VOLUMES, "open", "high", "low", "vol", "bid", "ask", "vwap"})
 REMARKS = frozenset({"note", "notes", "comment", "comments", "remark", "remarks"})
+DECORATION = re.compile(r"^\d+[a-z]?\. |^px_|(?<=\w) ?[(\[].*|^unnamed: .*|^__index_level.*")
 
 
 @functools.lru_cache(maxsize=4096)
 def word(label: object) -> str:
     """Return a label without its decoration: `<CLOSE>`, `4. close` and `Close price ($)` are all `close`."""
-    text = re.sub(
-        r"^\d+[a-z]?\. |^px_|(?<=\w) ?[(\[].*|^unnamed: .*|^__index_level.*", "", str(label).casefold()
-    )
+    text = DECORATION.sub("", str(label).casefold())
     return re.sub(r"(?<=.)price$", "", re.sub(r"[\W_]", "", text))
 
 
@@ -54,11 +53,7 @@ def is_volume(name: str) -> bool:
 
 def is_field(name: str) -> bool:
     """Say whether a word can be in a header of bars. By itself that shows nothing."""
-    return (
-        name in FIELDS
-        or is_volume(name)
-        or re.search("change|chg|cap$|^ret|divid|split|close", name) is not None
-    )
+    return name in FIELDS or bool(re.search("change|chg|cap$|^ret|divid|split|close|^volume|volume$", name))
 
 
 def may_be_field(name: str) -> bool:

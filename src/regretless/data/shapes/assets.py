@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from regretless.core.errors import InputError, unknown
 from regretless.data.cells import words
 from regretless.data.cells.patterns import ERROR, Cell, first, matches, trim
-from regretless.data.shapes.bars import are_fields, assets_among, shows_bars
+from regretless.data.shapes.bars import are_fields, assets_among, find_close, question, top_numbers
 from regretless.data.shapes.stacked import stacked_shape
 from regretless.data.shapes.timeline import Timeline
 from regretless.data.shapes.wanted import Shape, Wanted
@@ -72,9 +72,8 @@ def _symbol_column(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> int | No
     if len(free) < 2 or not (named or texts or numbered):
         return None
     repeats = timeline.times is not None and not timeline.times.is_unique
-    has_values = any(
-        sheet.words[j] in (*words.PRICES, *words.RETURNS, *words.AMOUNTS, *wanted.names) for j in free
-    )
+    values = {*words.PRICES, *words.RETURNS, *words.AMOUNTS, *wanted.names}
+    has_values = any(sheet.words[j] in values for j in free)
     for j in named:
         # Tickers can be numbers, and a column called `asset` can hold prices.
         if j in texts or ((repeats or has_values) and not _has(sheet, j, r"^\d*[.,]\d+$")):
@@ -97,9 +96,8 @@ def _wide(sheet: Sheet, timeline: Timeline, numeric: list[int]) -> Shape:
             numeric = sorted([*numeric, j])
         elif sheet.kinds[j] is not Cell.BLANK:
             sheet.notes.append(f"Left out the column {sheet.title(j)}.")
-    return Shape(
-        "a column for each asset", numeric, [sheet.labels[j] for j in numeric] if sheet.header else None
-    )
+    labels = [sheet.labels[j] for j in numeric] if sheet.header else None
+    return Shape("a column for each asset", numeric, labels)
 
 
 def _refuse_other_times(sheet: Sheet, timeline: Timeline, columns: list[int]) -> None:
@@ -110,15 +108,12 @@ def _refuse_other_times(sheet: Sheet, timeline: Timeline, columns: list[int]) ->
 
 def refuse_unsigned_shorts(sheet: Sheet, column: int) -> None:
     """Some brokers write a short as a positive amount, with its side in another column."""
-    for j in (j for j, kind in enumerate(sheet.kinds) if kind is Cell.TEXT):
-        if sheet.words[j] not in (*words.SYMBOLS, *words.REMARKS):
+    for j, kind in enumerate(sheet.kinds):
+        if kind is Cell.TEXT and sheet.words[j] not in (*words.SYMBOLS, *words.REMARKS):
             short = matches(trim(sheet.columns[j]), "(?i)^(short|sell)$")
-            if (
-                i := first(pc.and_(short, matches(trim(sheet.columns[column]), r"^[\d.,]*[1-9]")))
-            ) is not None:
-                raise sheet.fault(
-                    i, column, f"is marked short in {sheet.title(j)}; write it with a minus sign"
-                )
+            unsigned = matches(trim(sheet.columns[column]), r"^[\d.,]*[1-9]")
+            if (i := first(pc.and_(short, unsigned))) is not None:
+                raise sheet.fault(i, column, f"is marked short in {sheet.title(j)}; give it a minus sign")
 
 
 def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
@@ -128,7 +123,7 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     filled = [j for j in numeric if sheet.kinds[j] is not Cell.BLANK] or numeric
     # With no other field or symbol beside it, `Price` or `Close` may be one asset of several.
     alone = sum(words.is_field(sheet.words[j]) for j in numeric) == 1 and Cell.TEXT not in sheet.kinds
-    alone = alone and not shows_bars(sheet, numeric)
+    alone = alone and find_close(top_numbers(sheet, numeric)) is None
     names = [name for name in wanted.names if name in sheet.words and not (alone and name in words.PRICES)]
     found = next(filter(None, ([j for j in filled if sheet.words[j] == name] for name in names)), None)
     # A close that is missing throughout is still the close, whatever else is there.
@@ -136,10 +131,10 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     found = found or [j for j in filled if not words.is_volume(sheet.words[j])]
     if len(found) == 1:
         return found[0]
-    choices = ", ".join(sheet.title(j) for j in numeric[:20])
-    cure = "the price. Name it with column (--column), or if they are assets, list them with assets"
-    cure = cure if wanted.bars else f"meant. Call it {wanted.names[0]}"
-    raise InputError(f"{sheet.name}: there is no telling which of the columns {choices} is {cure}")
+    doubt = f"there is no telling which of the columns {', '.join(map(sheet.title, numeric[:20]))} is"
+    if wanted.bars:
+        raise question(sheet, f"{doubt} the price")
+    raise InputError(f"{sheet.name}: {doubt} meant. Call it {wanted.names[0]}")
 
 
 def _named_column(sheet: Sheet, column: str | int) -> int:

@@ -27,7 +27,8 @@ def question(sheet: Sheet, doubt: str) -> InputError:
 
 def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
     """Say whether the columns are one asset's fields. LOW, OPEN and LAST are tickers too."""
-    names = {sheet.words[j] for j in numeric}
+    named = {sheet.words[j]: j for j in numeric}
+    names = set(named)
     if len(numeric) == 1:
         return names <= {"value", *words.PLAIN_PRICES, *words.RETURNS}
     closes = {sheet.labels[j] for j in numeric if sheet.words[j] in words.PLAIN_PRICES}
@@ -35,9 +36,10 @@ def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
     is_standard = (closes or is_quoted) and all(map(words.is_field, names))
     has_volume, is_ranged = not names.isdisjoint(words.VOLUMES), names >= {*RANGE}
     if not (is_ranged or is_standard or closes - {"LAST", "ADJ"} or (has_volume and names & {*QUOTES})):
+        if names >= {"high", "low"} and misfit(sheet, named) < 0.03:
+            raise question(sheet, "it looks like one asset's bars, with no close")
         return False
-    compared = {sheet.words[j]: j for j in numeric if sheet.words[j] in (RANGE if is_ranged else QUOTES)}
-    if len(compared) < 2 or not _contradict(_top(sheet, list(compared.values())), list(compared)):
+    if not misfit(sheet, named) > 0.5:
         return True
     if has_volume:
         raise question(sheet, "the header is that of bars, and the numbers are not")
@@ -45,19 +47,21 @@ def are_fields(sheet: Sheet, numeric: list[int]) -> bool:
     return False
 
 
-def _contradict(quotes: Floats, names: list[str]) -> bool:
-    """Say whether, in most rows, quotes lie outside their high and low, or too far apart to be one asset's."""
+def misfit(sheet: Sheet, columns: dict[str, int]) -> float:
+    """Return the share of rows whose quotes lie outside their high and low, or too far apart to be one asset's."""
+    names = list(RANGE) if columns.keys() >= {*RANGE} else [name for name in QUOTES if name in columns]
+    quotes = top_numbers(sheet, [columns[name] for name in names])
     quotes = quotes[(np.abs(quotes) > 0).all(axis=1)]
-    if len(quotes) < 3:
-        return False
+    if len(quotes) < 3 or len(names) < 2:
+        return np.nan
     highest, lowest, named = quotes.max(axis=1), quotes.min(axis=1), dict(zip(names, quotes.T, strict=True))
     apart = highest - lowest > np.maximum(lowest / 2, 10 * np.abs(np.diff(quotes, axis=0)).mean())
-    return np.mean(apart | (named.get("high", highest) < highest) | (named.get("low", lowest) > lowest)) > 0.5
+    return np.mean(apart | (named.get("high", highest) < highest) | (named.get("low", lowest) > lowest))
 
 
 def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> list[int]:
     """Return the columns that are not volumes. Where the numbers disagree with the names, ask."""
-    top = _top(sheet, numeric if 4 <= len(numeric) <= MOST_COLUMNS else [])
+    top = top_numbers(sheet, numeric if 4 <= len(numeric) <= MOST_COLUMNS else [])
     if (close := find_close(top if times is None else top[times[:ROWS].argsort()])) is not None:
         # A fifth price, such as an average or an adjusted close, could be mistaken for it, or be the better one.
         is_sure = sheet.header and (np.nanmax(top, 0, initial=0) < 3 * np.nanmax(top[:, close])).sum() == 4
@@ -65,7 +69,7 @@ def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> li
         raise question(sheet, f"it looks like one asset's bars{hint}")
     volumes = []
     for j in (j for j in numeric if words.is_volume(sheet.words[j])):
-        name, top = sheet.words[j], _top(sheet, [j])
+        name, top = sheet.words[j], top_numbers(sheet, [j])
         top = top[top > 0]
         step = np.median(np.abs(np.diff(np.log(top)))) if len(top) > 1 else 0
         is_named = name in words.VOLUMES or re.sub("^volume|volume$", "", name) in sheet.words[: j + 2]
@@ -75,7 +79,7 @@ def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> li
     return [j for j in numeric if j not in volumes]
 
 
-def _top(sheet: Sheet, columns: list[int]) -> Floats:
+def top_numbers(sheet: Sheet, columns: list[int]) -> Floats:
     top = replace(sheet, columns=[cells[:ROWS] for cells in sheet.columns], rows=sheet.rows[:ROWS], notes=[])
     values = np.full((len(top.rows), len(columns)), np.nan)
     for k, j in enumerate(columns):
@@ -86,14 +90,21 @@ def _top(sheet: Sheet, columns: list[int]) -> Floats:
 
 def find_close(values: Floats) -> int | None:
     """Return the likely close, if any four neighbouring columns are an open, high, low and close."""
-    found = ((k, _close_among(values[:, k : k + 4])) for k in range(values.shape[1] - 3))
-    return next((k + close for k, close in found if close is not None), None)
+    fours = np.stack([values[:, k : max(0, values.shape[1] - 3) + k] for k in range(4)])
+    highest, lowest = fours.max(axis=0), fours.min(axis=0)
+    # In most tables no four are close together with the same one on top, so all are tried at once.
+    ranked = (fours < highest).sum(axis=1).min(axis=0) <= len(values) / 10
+    near = 2 * (highest > 1.5 * lowest).sum(axis=0) <= np.isfinite(highest).sum(axis=0)
+    for k in np.flatnonzero(near & ranked).tolist():
+        if (close := _close_among(values[:, k : k + 4])) is not None:
+            return k + close
+    return None
 
 
 def _close_among(bars: Floats) -> int | None:
     bars = bars[np.isfinite(bars).all(axis=1)]
     highest, lowest = bars.max(axis=1, keepdims=True), bars.min(axis=1, keepdims=True)
-    if len(bars) < 2 or lowest.min() <= 0 or np.mean(highest > 1.5 * lowest) > 0.5:
+    if len(bars) < 2 or lowest.min() <= 0:
         return None
     if np.mean(highest == lowest) > 0.9:  # Old bars have one price, four times.
         return 3 if np.ptp(lowest) > 0 else None
@@ -110,7 +121,3 @@ def _close_among(bars: Floats) -> int | None:
     fits = gaps.min() < move * (1.5 if touches >= max(3, rows / 8) else widest)
     is_twice = not np.diff(ends).any() or (fits and rows > 4 and np.unique(bars, axis=1).shape[1] < 4)
     return int(inner[gaps.argmin()]) if fits and not is_twice else None
-
-
-def shows_bars(sheet: Sheet, numeric: list[int]) -> bool:
-    return len(numeric) <= MOST_COLUMNS and find_close(_top(sheet, numeric)) is not None

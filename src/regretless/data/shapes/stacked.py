@@ -4,15 +4,14 @@ import itertools
 import re
 from typing import Any
 
-from regretless.core.errors import InputError
 from regretless.data.cells.patterns import CURRENCY, Cell
 from regretless.data.cells.words import FIELDS, PRICES, word
-from regretless.data.shapes.bars import question
+from regretless.data.shapes.bars import misfit, question
 from regretless.data.shapes.wanted import Shape, Wanted
 from regretless.data.sources.sheet import Sheet
 
 _FIELD = r"(?P<field>adj(?:usted)?[ ._]?close|adjusted|close|open|high|low|volume|price)"
-FIELD_FIRST = re.compile(rf"(?i)\W*{_FIELD}['\", ._|:-]+(?P<asset>.+?)['\")]*")
+FIELD_FIRST = re.compile(rf"(?i)\W*(?!price \w){_FIELD}['\", ._|:-]+(?P<asset>.+?)['\")]*")
 ASSET_FIRST = re.compile(rf"(?i)[('\"]*(?P<asset>.+?)['\", ._|:-]+{_FIELD}\W*")
 
 Pairs = dict[int, tuple[Any, Any]]  # Each column's field and asset.
@@ -29,9 +28,7 @@ def stacked_shape(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Shape | N
         if not pairs or wanted.column is not None:
             return None
         fields = ", ".join(dict.fromkeys(str(pairs[j][0]) if j in pairs else sheet.title(j) for j in numeric))
-        raise InputError(
-            f"{sheet.name}: there is no telling which of {fields} is the price. Name it with column"
-        )
+        raise question(sheet, f"there is no telling which of {fields} is the price")
     if "" in chosen and len(sheet.header) == 1:
         return None
     columns = sorted(chosen.values())
@@ -41,9 +38,7 @@ def stacked_shape(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Shape | N
 
 def _in_levels(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Pairs:
     # A merged cell leaves empty ones to its right.
-    filled: Any = (
-        list(itertools.accumulate(row, lambda left, own: left if own == "" else own)) for row in sheet.header
-    )
+    filled: Any = (list(itertools.accumulate(row, lambda a, b: a if b == "" else b)) for row in sheet.header)
     levels = [[row[j] for j in numeric] for row in filled]
     known = FIELDS if wanted.column is None else {word(wanted.column)}
     counts = [sum(word(label) in known for label in level) for level in levels]
@@ -53,9 +48,7 @@ def _in_levels(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Pairs:
     is_one_asset = len(set(assets)) == 1 and (sheet.stem is None or _is_ticker(assets[0]))
     has_assets = is_one_asset or len(set(fields)) < len(fields)
     has_fields = max(counts) > (len(numeric) / 4 if wanted.column is None else 0)
-    return (
-        dict(zip(numeric, zip(fields, assets, strict=True), strict=True)) if has_assets and has_fields else {}
-    )
+    return {j: (fields[k], assets[k]) for k, j in enumerate(numeric)} if has_assets and has_fields else {}
 
 
 def _is_ticker(label: Any) -> bool:
@@ -76,7 +69,11 @@ def _in_names(sheet: Sheet, numeric: list[int], wanted: Wanted) -> Pairs:
     priced = {asset for field, asset in pairs.values() if word(field) in PRICES}
     if len({pair for pair in pairs.values() if pair[1] in priced}) == len(priced):
         return {}
+    lead = min(priced)
+    own = {word(field): j for j, (field, asset) in pairs.items() if asset == lead}
+    if wanted.column is None and misfit(sheet, own) > 0.5:
+        raise question(sheet, "the header is that of bars, and the numbers are not")
     for j in (j for j in numeric if wanted.column is None and (j not in pairs or pairs[j][1] not in priced)):
         if not any(re.search(rf"(^|[\W_]){re.escape(asset)}($|[\W_])", sheet.title(j)) for asset in priced):
-            raise question(sheet, f"{sheet.title(j)} is no field of {min(priced)}")
+            raise question(sheet, f"{sheet.title(j)} is no field of {lead}")
     return pairs

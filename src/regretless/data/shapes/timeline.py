@@ -59,9 +59,7 @@ def _as_dates(cells: pa.Array, times: pd.Index) -> tuple[pd.Index, pd.Series | N
     if not is_text(cells) or not re.search(ZONED_MIDNIGHT, str(cells[0])) or times.is_normalized:
         return times, None
     hours = pc.struct_field(pc.extract_regex(cells, ZONED_MIDNIGHT), "hour").cast(pa.int8())
-    if (
-        hours.null_count or pc.mean(hours).as_py() >= 0.5
-    ):  # A day on which clocks go forward may start at 01:00.
+    if hours.null_count or pc.mean(hours).as_py() >= 0.5:  # The odd day starts at 01:00, as clocks change.
         return times, None
     utc = times.tz_localize(None)
     days = (utc + np.where(matches(cells, r"\+[\d:]+\s*$"), 18, 0).astype("m8[h]")).normalize()
@@ -112,8 +110,7 @@ def _top(sheet: Sheet, j: int) -> np.ndarray | None:
 
 
 def _is_coded(sheet: Sheet, j: int) -> bool:
-    top = _top(sheet, j)
-    if top is None:
+    if (top := _top(sheet, j)) is None:
         return False
     # A price can look like a month, 201005, so a short code takes a fitting name or none.
     fits = sheet.words[j] in TIMES | COUNTERS or (top.dtype.kind == "i" and top.min() > 10**7)
@@ -157,12 +154,8 @@ def _is_bookkeeping(sheet: Sheet, j: int, is_named_time: bool) -> bool:
 
 def _closing_epoch(sheet: Sheet) -> int:
     """With no header, a column of times just after those of the first column closes each bar."""
-    opens = _top(sheet, 0)
-    for j in range(1, len(sheet.columns)):
-        closes = _top(sheet, j)
-        if opens is not None and closes is not None and ((opens < closes) & (closes < opens * 1.01)).all():
-            return j if _is_coded(sheet, j) else 0
-    return 0
+    tops: dict[int, Any] = {j: _top(sheet, j) for j in range(len(sheet.columns)) if _is_coded(sheet, j)}
+    return next((j for j, top in tops.items() if ((tops[0] < top) & (top < tops[0] * 1.01)).all()), 0)
 
 
 def _read(sheet: Sheet, j: int, cells: pa.Array, date_format: str | None) -> pd.Index:

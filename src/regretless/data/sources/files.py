@@ -47,7 +47,7 @@ def file_sheet(path: Any, encoding: str | None = None, percent: bool = False, cu
     try:
         limits.check_bytes(name, file.stat().st_size)
         found: Sheet | Grid | None = None if encoding else quick_sheet(file, name)
-        found = found or _open(_unpack(_read(file, name), name), name, encoding, percent)
+        found = found or _open(_unpacked(file, name), name, encoding, percent)
     except (InputError, MemoryError, ImportError):
         raise
     except Exception as error:  # Given damaged bytes, the libraries raise errors of every class.
@@ -61,36 +61,27 @@ def file_sheet(path: Any, encoding: str | None = None, percent: bool = False, cu
     return found
 
 
-def _read(path: Path, name: str) -> bytes:
-    with path.open("rb") as file:
-        return file.read() if path.is_file() else _up_to(file, limits.MAX_BYTES, name)
-
-
-def _up_to(stream: Any, limit: int, name: str) -> bytes:
-    """Read a stream of unknown length, such as a pipe, until just past `limit`."""
+def _read(stream: Any, name: str, packed: int = 0) -> bytes:
+    """Read a stream of unknown length, such as a pipe, or one that unpacks from `packed` bytes."""
     whole = io.BytesIO()
-    while whole.tell() <= limit and whole.write(stream.read(2**24)):
-        limits.check_bytes(name, whole.tell())
+    while whole.write(stream.read(2**24)):
+        limits.check_bytes(name, whole.tell(), packed)
     return whole.getvalue()
 
 
-def _unpack(data: bytes, name: str) -> bytes:
-    stream = next(
-        (way.open(io.BytesIO(data)) for start, way in PACKERS.items() if data.startswith(start)), None
-    )
-    if data.startswith(ZIP):
-        archive = zipfile.ZipFile(io.BytesIO(data))
-        members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
-        if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return data
-        if len(members) != 1 or members[0].flag_bits & 1:
-            raise InputError(f"{name} holds several files or has a password; unpack it first")
-        stream = archive.open(members[0])
-    if stream is None:
+def _unpacked(path: Path, name: str) -> bytes:
+    with path.open("rb") as file:
+        data = _read(file, name)
+    for start, packer in PACKERS.items():
+        if data.startswith(start):
+            return _read(packer.open(io.BytesIO(data)), name, len(data))
+    archive = zipfile.ZipFile(io.BytesIO(data)) if data.startswith(ZIP) else None
+    if archive is None or {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # A workbook's.
         return data
-    unpacked = _up_to(stream, limits.unpacked_limit(len(data)), name)
-    limits.check_unpacked(name, len(unpacked), len(data))
-    return unpacked
+    members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
+    if len(members) != 1 or members[0].flag_bits & 1:
+        raise InputError(f"{name} holds several files or has a password; unpack it first")
+    return _read(archive.open(members[0]), name, len(data))
 
 
 def _open(data: bytes, name: str, encoding: str | None, percent: bool) -> Sheet | Grid:

@@ -46,9 +46,8 @@ def frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:
     if frame.empty:
         raise InputError(f"{name} has no rows of numbers")
     index = frame.index
-    keys = [index.get_level_values(k) for k in range(index.nlevels)]
-    if isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0 and index.step == 1:
-        keys = []
+    counts = isinstance(index, pd.RangeIndex) and index.name is None and index.start == 0 and index.step == 1
+    keys = [] if counts else [index.get_level_values(k) for k in range(index.nlevels)]
     names = ["" if key.name is None else key.name for key in keys]
     header = [[*names, *frame.columns.get_level_values(k)] for k in range(frame.columns.nlevels)]
     columns = [_arrow(column) for column in (*keys, *(column for _, column in frame.items()))]

@@ -17,10 +17,8 @@ from regretless.data.sources import limits
 # Numbers tell a detector little about a language, so it chooses among these and not among all.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # These too, given a word of two-byte characters. An accent and the letter after it also pass for one such.
-EASTERN, EASTERN_WORD = (
-    ("gb18030", "cp932"),
-    re.compile(rb"[^a-zA-Z\x80-\xff]([\x81-\xfe][\x40-\xfe]){2,}+(?![a-z])"),
-)
+EASTERN = ("gb18030", "cp932")
+EASTERN_WORD = re.compile(rb"[^a-zA-Z\x80-\xff]([\x81-\xfe][\x40-\xfe]){2,}+(?![a-z])")
 SEPARATORS = "\t;|, "  # Best first: commas and spaces also occur within numbers and dates.
 LINE = re.compile(rb"[^\r\n]{1,10000000}")
 
@@ -58,16 +56,14 @@ def _tidy(row: Any) -> Row:
 def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
     import chardet
 
-    choices = ENCODINGS + EASTERN * bool(EASTERN_WORD.search(b" " + data[: 2**16]))
+    choices = ENCODINGS + EASTERN * bool(not data.isascii() and EASTERN_WORD.search(b" " + data[: 2**16]))
     encoding = encoding or chardet.detect(data, max_bytes=len(data), include_encodings=choices)["encoding"]
     if encoding is None:
         raise InputError(f"{name} is not a table in text, Parquet or a workbook")
     try:
         data = data.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, UnicodeError) as error:
-        raise InputError(
-            f"{name} cannot be read as {encoding} ({error}). State its encoding (--encoding)"
-        ) from None
+        raise InputError(f"{name} is not {encoding} ({error}). State its encoding (--encoding)") from None
     sample = _sample(data)
     separator = _separator(sample[0])
     if separator == " ":
@@ -83,7 +79,7 @@ def _sample(data: bytes) -> list[str]:
     """Return the early lines that are most like data, best first. Titles would blur the dialect."""
     lines = [line[0].decode(errors="ignore") for line in itertools.islice(LINE.finditer(data), 300)][-12:]
     lines = [line for line in lines if not line.startswith("# ")] or [""]
-    excess = {line: sum(c.isdigit() - c.isalpha() for c in line[:200]) for line in lines}
+    excess = {line: sum(map(str.isdigit, line[:200])) - sum(map(str.isalpha, line[:200])) for line in lines}
     best, *others = sorted(excess, key=excess.__getitem__, reverse=True)
     return [best, *(line for line in others if excess[line] > 0)]
 
@@ -119,14 +115,8 @@ def _parse(data: bytes, name: str, separator: str, width: int) -> Grid:
     return Grid(name, columns, separator, ragged)
 
 
-def read_columns(
-    source: Any,
-    types: list[pa.DataType],
-    separator: str,
-    skip: int = 0,
-    mark: str = ".",
-    on_ragged: Any = None,
-) -> list[pa.Array]:
+def read_columns(source: Any, types: list, separator: str, skip: int = 0, on_ragged: Any = None) -> list[Any]:
+    """Read text as the given types. Fractions between semicolons have a decimal comma."""
     from pyarrow import csv as arrow
 
     names = [str(j) for j in range(len(types))]
@@ -135,6 +125,7 @@ def read_columns(
     reading = arrow.ReadOptions(column_names=names, skip_rows=skip, use_threads=is_quick, block_size=block)
     parsing = arrow.ParseOptions(delimiter=separator, ignore_empty_lines=False, invalid_row_handler=on_ragged)
     parsing.newlines_in_values = not is_quick
+    mark = "," if separator == ";" else "."
     converting = arrow.ConvertOptions(null_values=[""], strings_can_be_null=True, decimal_point=mark)
     converting.column_types = dict(zip(names, types, strict=True))
     return arrow.read_csv(source, reading, parsing, converting).columns

@@ -20,7 +20,7 @@ class Top(NamedTuple):
 
 def find_top(grid: Grid) -> Top:
     head = grid.rows(range(min(len(grid), max(15, min(300, 3000 // len(grid.columns))))))
-    kinds = [[cell_kind(cell) for cell in row] for row in head]
+    kinds = [list(map(cell_kind, row)) for row in head]
     start, key = _dated_start(kinds, grid.name) or _undated_start(head, kinds, grid.name)
     for i in reversed(range(start)):
         if set(kinds[i]) == {Cell.BLANK} and (key is not None or set(head[i]) <= {"", "-"}):
@@ -47,11 +47,8 @@ def _dated_start(kinds: list[list[Cell]], name: str) -> tuple[int, int] | None:
 
 def _undated_start(head: list[Row], kinds: list[list[Cell]], name: str) -> tuple[int, int | None]:
     """Return the first row that has text only where a usual row has it."""
-    texts = {
-        i: [j for j, kind in enumerate(row) if kind is Cell.TEXT]
-        for i, row in enumerate(kinds)
-        if Cell.NUMBER in row
-    }
+    numeric = (i for i, row in enumerate(kinds) if Cell.NUMBER in row)
+    texts = {i: [j for j, kind in enumerate(kinds[i]) if kind is Cell.TEXT] for i in numeric}
     if not texts:
         raise InputError(f"{name} has no rows of numbers")
     usual = list(texts.values())[len(texts) // 2]

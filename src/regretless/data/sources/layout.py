@@ -1,5 +1,6 @@
 """Cutting the table out of a grid: without its titles, empty rows, repeated headers and footers."""
 
+import functools
 import re
 
 import numpy as np
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretless.core.errors import InputError
-from regretless.core.state import Flags, Ints
+from regretless.core.state import Ints
 from regretless.data.cells.patterns import DATE, ERROR, NUMBER, Cell, cell_kind, matches, trim
 from regretless.data.cells.words import TIMES, fold, word
 from regretless.data.sources.grid import Grid, Row
@@ -20,10 +21,8 @@ TOTALS = ("total", "totals", "sum", "accounttotal", "grandtotal")
 def find_table(grid: Grid, top: Top) -> Sheet:
     rows = _data_rows(grid, top)
     _check_widths(grid, top, rows)
-    if len(rows) == rows[-1] + 1 - top.start:
-        columns = [column[top.start : rows[-1] + 1] for column in grid.columns]
-    else:
-        columns = [column.take(rows) for column in grid.columns]
+    is_unbroken = len(rows) == rows[-1] + 1 - top.start
+    columns = [cells[top.start : rows[-1] + 1] if is_unbroken else cells.take(rows) for cells in grid.columns]
     header = [row + [""] * (len(columns) - len(row)) for row in top.header]
     return Sheet(grid.name, header, columns, rows + 1, separator=grid.separator, notes=grid.notes)
 
@@ -48,9 +47,9 @@ def _data_rows(grid: Grid, top: Top) -> Ints:
     plain[odd] = False
     last = len(plain) - 1 - plain[::-1].argmax() if plain.any() else top.start
     known = [list(map(fold, row)) for row in top.header]
-    empty = _empty(grid, odd)
-    keep[odd[empty]] = False
-    odd = odd[~empty]
+    if odd.size:  # There may be a million empty rows, so they are not looked at one by one.
+        empty = np.asarray(functools.reduce(pc.and_, map(pc.is_null, grid.columns)))[odd]
+        keep[odd[empty]], odd = False, odd[~empty]
     title = 0
     for i, row in zip(odd, grid.rows(odd.tolist()), strict=True):
         kinds = [cell_kind(cell) for cell in row]
@@ -93,15 +92,6 @@ def odd_rows(grid: Grid, top: Top) -> Ints:
     return np.union1d(odd, totals) if totals else odd
 
 
-def _empty(grid: Grid, rows: Ints) -> Flags:
-    empty = np.ones(len(rows), bool)
-    for column in grid.columns:
-        if not empty.any():
-            break
-        empty &= np.asarray(column.is_null())[rows]
-    return empty
-
-
 def _is_other_header(row: Row, kinds: list[Cell], known: list[Row]) -> bool:
     if Cell.NUMBER in kinds or kinds.count(Cell.TEXT) < 2:
         return False
@@ -126,6 +116,5 @@ def _is_next_page(grid: Grid, top: Top, header: int) -> bool:
     column = grid.columns[top.key]
     following = next(filter(None, trim(column[header + 1 : header + 6]).to_pylist()), "")
     opening = trim(column[top.start : min(header, top.start + 1000)]).to_pylist()
-    return following not in opening and (
-        cell_kind(following) is Cell.DATE or len(following) == len(opening[0])
-    )
+    is_time = cell_kind(following) is Cell.DATE or len(following) == len(opening[0])
+    return is_time and following not in opening

@@ -1,6 +1,5 @@
 """Limits on size, checked before anything large is built."""
 
-import io
 import re
 import zipfile
 
@@ -15,41 +14,26 @@ MAX_WORKBOOK_CELLS = 50 * 10**6
 MAX_PACKING, ALWAYS_UNPACKED = 200, 100 * 10**6
 
 
-def check_bytes(name: str, size: int) -> None:
+def check_bytes(name: str, size: int, packed: int = 0) -> None:
+    if packed and size > (limit := min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_PACKING * packed))):
+        raise InputError(f"{name} unpacks to more than its limit of {limit / 1e6:,.0f} MB")
     if size > MAX_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_BYTES / 1e9:g} GB a file; split it into several")
     require_memory(4 * size, f"reading {name}")
 
 
-def unpacked_limit(packed: int) -> int:
-    return min(MAX_BYTES, max(ALWAYS_UNPACKED, MAX_PACKING * packed))
-
-
-def check_unpacked(name: str, size: int, packed: int) -> None:
-    if size > unpacked_limit(packed):
-        raise InputError(f"{name} unpacks to more than its limit of {unpacked_limit(packed) / 1e6:,.0f} MB")
-    check_bytes(name, size)
-
-
 def check_shape(name: str, rows: int, columns: int, bytes_per_cell: int, cells: int = MAX_CELLS) -> None:
+    size = f"{rows:,} rows by {columns:,} columns"
     if columns > MAX_COLUMNS or rows * columns > cells:
-        raise InputError(
-            f"{name} has {rows:,} rows by {columns:,} columns, "
-            f"over the limit of {cells:,} cells and {MAX_COLUMNS:,} columns"
-        )
-    require_memory(rows * columns * bytes_per_cell, f"{name}, with {rows:,} rows by {columns:,} columns,")
+        raise InputError(f"{name} has {size}, over the limit of {cells:,} cells and {MAX_COLUMNS:,} columns")
+    require_memory(rows * columns * bytes_per_cell, f"{name}, with {size},")
 
 
-def check_workbook(name: str, data: bytes) -> None:
+def check_workbook(name: str, archive: zipfile.ZipFile, packed: int) -> None:
     """A worksheet is loaded as a full rectangle, so one far cell can make a tiny file huge."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    check_unpacked(name, sum(member.file_size for member in archive.infolist()), len(data))
-    for member in archive.namelist():
-        if "worksheets/" in member:
-            xml = archive.read(member)
-            letters = set(re.findall(rb" r=[\"']([A-Z]{1,3})\d", xml))
-            columns = max(
-                (sum((c - 64) * 26**k for k, c in enumerate(key[::-1])) for key in letters), default=0
-            )
-            rows = max(map(int, set(re.findall(rb" r=[\"'][A-Z]*(\d{1,9})", xml))), default=0)
-            check_shape(name, rows, columns, bytes_per_cell=100, cells=MAX_WORKBOOK_CELLS)
+    check_bytes(name, sum(member.file_size for member in archive.infolist()), packed)
+    for xml in (archive.read(member) for member in archive.namelist() if "worksheets/" in member):
+        letters = set(re.findall(rb" r=[\"']([A-Z]{1,3})\d", xml))
+        columns = max((sum((c - 64) * 26**k for k, c in enumerate(key[::-1])) for key in letters), default=0)
+        rows = max(map(int, set(re.findall(rb" r=[\"'][A-Z]*(\d{1,9})", xml))), default=0)
+        check_shape(name, rows, columns, bytes_per_cell=100, cells=MAX_WORKBOOK_CELLS)

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from regretless.core.errors import InputError
 from regretless.data.cells.numbers import shows_mark
@@ -25,8 +24,7 @@ LARGE = 2**19
 
 
 def quick_sheet(path: Path, name: str) -> Sheet | None:
-    size = path.stat().st_size
-    if size < LARGE:
+    if (size := path.stat().st_size) < LARGE:
         return None
     with path.open("rb") as file:
         lines = list(itertools.islice(iter(lambda: file.readline(LARGE), b""), 40))
@@ -51,7 +49,7 @@ def _read_as(sheet: Sheet, top: Top, path: Path) -> Sheet | None:
         return None
     types = [_type(sheet, j, mark) for j in range(len(sheet.columns))]
     with pa.OSFile(str(path)) as file:
-        columns = read_columns(file, types, sheet.separator, skip=top.start, mark=mark)
+        columns = read_columns(file, types, sheet.separator, skip=top.start)
     key = top.key or 0
     count = len(columns[key]) - columns[key].null_count
     if count < len(columns[key]):  # Empty rows are welcome at the end only.
@@ -67,7 +65,5 @@ def _type(sheet: Sheet, j: int, mark: str) -> pa.DataType:
     """Whole numbers stay text, since they may be times or tickers, and so do times with an offset."""
     if sheet.kinds[j] is Cell.DATE and (times := iso_times(sheet.columns[j])) is not None:
         return pa.string() if times.type.tz else times.type
-    has_fractions = (
-        sheet.kinds[j] is Cell.NUMBER and pc.any(pc.match_substring(sheet.columns[j], mark)).as_py()
-    )
-    return pa.float64() if has_fractions else pa.string()
+    is_fraction = sheet.kinds[j] is Cell.NUMBER and mark in "".join(sheet.columns[j].drop_null().to_pylist())
+    return pa.float64() if is_fraction else pa.string()

@@ -58,6 +58,5 @@ class Sheet:
         """Return the error for one cell. `problem` goes on from the cell's text, as in "is not a number"."""
         cell = self.columns[column][row].as_py()
         shown = "an empty cell" if cell is None else repr(str(cell).strip()[:60])
-        return InputError(
-            f"{self.name}, row {self.rows[row]}, column {self.title(column)}: {shown} {problem}"
-        )
+        where = f"{self.name}, row {self.rows[row]}, column {self.title(column)}"
+        return InputError(f"{where}: {shown} {problem}")

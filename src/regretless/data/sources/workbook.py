@@ -12,40 +12,51 @@ from regretless.core.errors import InputError
 from regretless.data.sources import limits
 from regretless.data.sources.grid import Grid
 
+ODS = "content.xml"
+LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # Text in a cell's format.
+
 
 def workbook_grid(data: bytes, name: str, percent: bool) -> Grid:
     """With `percent`, a cell that shows 1.5% is read as 1.5, and not as the 0.015 that it holds."""
+    parts = []
     if zipfile.is_zipfile(io.BytesIO(data)):
-        limits.check_workbook(name, data)
+        limits.check_workbook(name, archive := zipfile.ZipFile(io.BytesIO(data)), len(data))
+        parts = archive.namelist()
     book, found, most = CalamineWorkbook.from_filelike(io.BytesIO(data)), None, -1
     for title in (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
         rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(False, preserve_errors=True)
-        if percent and b"xl/workbook.xml" in data:
-            _scale_percentages(rows, data, title)
-        columns = [[_text(cell) for cell in column] for column in zip(*rows, strict=True)]
-        filled = sum(any(cell and cell[-1].isdigit() for cell in cells) for cells in columns)
+        columns = list(zip(*rows, strict=True))
+        filled = sum(any((_text(cell) or " ")[-1].isdigit() for cell in cells) for cells in columns)
         is_table = filled > (len(columns) > 1)  # Otherwise it may be a page of notes.
         if is_table or (rows and filled > most):
-            most = filled
-            notes = [f"Read the sheet {title} and no other."] * (len(book.sheet_names) > 1)
-            found = Grid(name, [pa.array(column, pa.string()) for column in columns], notes=notes)
+            found, most = (title, rows), filled
         if is_table:
             break
     if found is None:
         raise InputError(f"{name} has no rows on a visible sheet")
-    return found
+    title, rows = found
+    if percent and "xl/workbook.xml" in parts:
+        _scale_percentages(rows, data, title)
+    elif percent and (b'"percentage"' in archive.read(ODS) if ODS in parts else _may_be_percentages(rows)):
+        raise InputError(f"{name}: a cell may show 1.5% and hold 0.015. Save it as xlsx, which tells")
+    cells = [pa.array(map(_text, column), pa.string()) for column in zip(*rows, strict=True)]
+    return Grid(name, cells, notes=[f"Read the sheet {title} and no other."] * (len(book.sheet_names) > 1))
 
 
 def _scale_percentages(rows: list[list], data: bytes, title: str) -> None:
     from openpyxl import load_workbook  # The quicker reader does not tell cells' formats.
 
     sheet = load_workbook(io.BytesIO(data), read_only=True, data_only=True)[title]
-    for row, cells in zip(rows, sheet.iter_rows(1, len(rows), 1, len(rows[0])) if rows else (), strict=False):
+    for row, cells in zip(rows, sheet.iter_rows(1, len(rows), 1, len(rows[0])), strict=False):
         for j, cell in enumerate(cells):
-            if type(row[j]) in (int, float) and "%" in re.sub(
-                r'"[^"]*"|[\\_*].', "", cell.number_format or ""
-            ):
+            if type(row[j]) in (int, float) and "%" in LITERAL.sub("", cell.number_format or ""):
                 row[j] *= 100
+
+
+def _may_be_percentages(rows: list[list]) -> bool:
+    """Say whether any column has fractions, and all of them under 200%."""
+    fractions = ([abs(x) for x in cells if type(x) is float and x % 1] for cells in zip(*rows, strict=True))
+    return any(sizes and max(sizes) < 2 for sizes in fractions)
 
 
 def _text(cell: object) -> str | None:

@@ -85,8 +85,8 @@ def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Ta
 
 def look_like_weights(values: Floats, capital: bool) -> bool:
     for rows in (values[:: len(values) // 16 + 1], values):  # A sample clears most tables of shares.
-        gross, net = np.nansum(np.abs(rows), axis=1), np.nansum(rows, axis=1)
-        if gross.max() > 3 or not (capital or (np.abs(net - 1)[gross > 0] < 0.02).all()):
+        gross = np.fmax(np.abs(rows), 0).sum(axis=1)
+        if gross.max() > 3 or not (capital or (np.abs(np.nansum(rows, axis=1) - 1)[gross > 0] < 0.02).all()):
             return False
     return bool((values % 1 > 0).any())
 
