@@ -83,6 +83,7 @@ class Earnings(NamedTuple):
 
 
 @kernel
+@jitable
 def trade(
     desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any
 ) -> None:
@@ -94,8 +95,9 @@ def trade(
     if desk.pair is not None:
         _assume_pair(desk, prices, targets)
     _assume_plain(desk.plain, desk)
+    bounds = desk.plain is None or record is not None  # The paper's experiment reads none.
     for t in range(len(clock)):
-        slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t])
+        slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t], bounds)
         for holder in range(len(desk.styles)):
             if holder < strategies:
                 for j in range(prices.shape[1]):
@@ -105,7 +107,7 @@ def trade(
             elif holder == strategies:
                 _consult(followers, desk, holder)
             _decide(desk, desk.mandate, desk.rounding, holder, slot)
-        if desk.plain is None or record is not None:  # The paper's experiment reads no bounds.
+        if bounds:
             take_in(desk.survey, accounts.planned[: len(desk.styles)], accounts.payoffs[:strategies])
         if record is not None:
             _note(record, desk, followers, t, targets[t])
@@ -146,23 +148,19 @@ def _assume_plain(books: tuple[int, ...] | None, desk: Desk) -> None:
 
 
 @jitable
-def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, targets: Floats) -> int:
+def _open_row(
+    desk: Desk, mandate: Mandate | None, time: int, prices: Floats, targets: Floats, bounds: bool
+) -> int:
     """Mark to the new prices and fill what is due. Return this row's slot among the pending orders."""
     market, accounts, limits = desk.market, desk.accounts, desk.limits
     row = desk.risk.rows[0]
     ticks, desk.time[0] = time - desk.time[0] if row else 0, time
     if row == 0:
         desk.survey.began[0] = time
-    slope = swing = 0.0
     for j in range(len(prices)):
         observe(market, j, time, prices[j])
-        desk.highest[j] = max(desk.highest[j], market.price[j])
-        borrow = accounts.rates[BORROW, j] * market.previous[j] * ticks
-        own = abs(market.price[j] - market.previous[j]) + borrow
-        slope, swing = slope + own**2, swing + own * (desk.survey.box[1, j] - desk.survey.box[0, j])
-    desk.survey.swing[0] = max(desk.survey.swing[0], swing)
-    if row > desk.risk.warmup:
-        desk.highest[len(prices)] = max(desk.highest[len(prices)], slope)
+    if bounds:
+        _note_extremes(desk, row, ticks)
     for holder in range(len(accounts.pnl)):
         mark(accounts, market, holder, ticks)
     night = opens_session(desk.risk, ticks)
@@ -183,6 +181,21 @@ def _open_row(desk: Desk, mandate: Mandate | None, time: int, prices: Floats, ta
     if mandate is not None:
         restate(mandate, market, limits, accounts.pnl, row, time, targets)
     return slot
+
+
+@jitable
+def _note_extremes(desk: Desk, row: int, ticks: int) -> None:
+    """Keep the highest prices and the largest moves, for the bounds."""
+    market, assets = desk.market, len(desk.market.price)
+    slope = swing = 0.0
+    for j in range(assets):
+        desk.highest[j] = max(desk.highest[j], market.price[j])
+        borrow = desk.accounts.rates[BORROW, j] * market.previous[j] * ticks
+        own = abs(market.price[j] - market.previous[j]) + borrow
+        slope, swing = slope + own**2, swing + own * (desk.survey.box[1, j] - desk.survey.box[0, j])
+    desk.survey.swing[0] = max(desk.survey.swing[0], swing)
+    if row > desk.risk.warmup:
+        desk.highest[assets] = max(desk.highest[assets], slope)
 
 
 @jitable

@@ -26,6 +26,7 @@ from regretless.jobs.follow.strategies import Source
 
 # What a window leaves for each book. `best` is the number of the best strategy.
 TOTALS = ("pnl", "regret", "pursuit_share", "switches", "fees", "rows_over_limit", "best")
+_trade = trade.py_func  # As a part of another kernel, the loop is optimised once and not twice.
 
 
 class Start(NamedTuple):
@@ -156,9 +157,9 @@ def _play_each(
             for seer in seers:
                 foresee(seer, prices[first:stop], tables)
         if earnings is None:
-            trade(desk, followers, clock[first:stop], prices[first:stop], tables, None)
+            _trade(desk, followers, clock[first:stop], prices[first:stop], tables, None)
         else:
-            trade(desk, followers, clock[first:stop], prices[first:stop], tables, Earnings(earnings[i]))
+            _trade(desk, followers, clock[first:stop], prices[first:stop], tables, Earnings(earnings[i]))
         _total(desk, totals[i])
 
 
