@@ -31,9 +31,18 @@ def cases():
 
     prices, signals = random_prices(5000, 20, freq="D"), ["momentum", "mean-reversion", "hold", "flat"]
     study = partial(rl.study, prices, signals, max_vol=1000, max_trade=50, trials=200, length=1000)
-    name = "20 assets, 4 strategies, 3 followers, 200 trials of 1,000, two threads"
+    name = "20 assets, 4 strategies, 3 followers and 2 baselines, 200 trials of 1,000, two threads"
     yield Case(
         name, partial(study, workers=2), 200_000, "one thread", partial(best_time, partial(study, workers=1))
+    )
+
+    study = partial(rl.study, prices, algo=["eg", "olmar"], trials=200, length=1000)
+    yield Case(
+        "20 assets, eg and olmar, 200 trials of 1,000, two threads",
+        partial(study, workers=2),
+        200_000,
+        "one thread",
+        partial(best_time, partial(study, workers=1)),
     )
 
     with tempfile.TemporaryDirectory() as folder:

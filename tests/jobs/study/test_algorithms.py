@@ -50,6 +50,22 @@ def test_the_summary_and_the_text_are_what_the_table_says(tmp_path):
     assert list(result.report().charts) == ["wins", "log_wealth", "sharpe"]
 
 
+def test_a_large_grid_is_summed_up():
+    result = study("olmar:window=2/3/4/5/6/7/8,eps=5/10", fee=0.02)
+    assert "they lost to buy and hold in 14 of 14 cases" in result.report().verdict
+    assert len(result.summary()["settings"][0]["comparisons"]) == 13
+
+
+def test_luck_is_seldom_taken_for_skill_however_many_the_trials():
+    """Neither of two like assets is the better, though any one table says that one is."""
+    narrow = claimed = 0
+    for seed in range(20):
+        result = study("crp:weights=A0=1", random_prices(120, 2, seed=seed), trials=2000, length=20)
+        low, high = result.summary()["settings"][0]["against_baselines"][0]["difference_interval"]
+        narrow, claimed = narrow + (low * high > 0), claimed + ("could be luck" not in repr(result))
+    assert narrow >= 15 and claimed <= 3
+
+
 def test_threads_change_nothing():
     one, five = (study("olmar:eps=2/10", trials=11, workers=workers).trials for workers in (1, 5))
     pd.testing.assert_frame_equal(one, five, check_exact=True)

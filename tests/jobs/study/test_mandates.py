@@ -82,19 +82,21 @@ def test_the_default_follower_of_a_volatility_target_is_follows():
 
 
 def test_it_says_when_the_book_lost(tmp_path):
-    rising = PRICES * np.exp(np.outer(np.arange(300), [0.01, -0.01, -0.01]))
-    result = rl.study(rising, "each", follower="equal", trials=9, length=LENGTH, out=tmp_path, **FUND)
+    rising = PRICES * np.exp(
+        np.outer(np.arange(300), [0.01, -0.01, -0.01])
+    )  # The leader has it right from the start.
+    options = {"follower": "blend", "trials": 9, "length": LENGTH} | FUND
+    result = rl.study(rising, "each", out=tmp_path, **options)
     (setting,) = result.summary()["settings"]
     means = result.baselines.groupby("follower")["sharpe"].mean()
     assert setting["baselines"]["leader"]["sharpe"] == pytest.approx(means["leader"])
-    said = (
-        f"matched equal weights ({means['equal']:.2f}) and lost to the leader so far ({means['leader']:.2f})"
-    )
+    assert means["equal"] < result.trials["sharpe"].mean() < means["leader"]
+    said = f"beat equal weights ({means['equal']:.2f}) and lost to the leader so far ({means['leader']:.2f})"
     assert said in result.report().verdict and said in (tmp_path / "report.html").read_text()
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "baselines.csv"), result.baselines)
 
-    grid = rl.study(rising, "each", follower="equal", trials=9, length=LENGTH, fee=[0, 1e-4], **FUND)
-    assert "to equal weights in 0 of 2 settings and to the leader so far in 2 of 2" in grid.report().verdict
+    verdict = rl.study(rising, "each", fee=[0, 1e-4], **options).report().verdict
+    assert "to equal weights in 0 of 2 settings and to the leader so far in 2 of 2" in verdict
 
 
 def test_percentages_and_tables_can_be_axes():

@@ -84,7 +84,7 @@ def test_files_and_a_config_give_the_frames_result(tmp_path):
     SPARSE.to_csv(tmp_path / "sparse.csv")
     (tmp_path / "study.toml").write_text(
         'prices = "prices.csv"\nstrategy = ["sparse.csv", "momentum"]\nfollower = "blend"\n'
-        "trials = 99\nlength = 120\nmax-vol = [10, 20]\nmax_trade = 4\n"
+        "trials = 99\nlength = 120\nmax-vol = [10, 20]\nmax_trade = 4\ncapital = 1000\n"
     )
     expected = study(strategies={"sparse": SPARSE, "momentum": "momentum"}, max_vol=[10, 20]).trials
     pd.testing.assert_frame_equal(rl.study(config=tmp_path / "study.toml", trials=8).trials, expected)

@@ -36,18 +36,24 @@ class Allocating:
         return [str(each.algo) for each in self.settings]
 
     def open(self) -> Trials:
-        return self._trials
+        found: dict[
+            int, Floats
+        ] = {}  # Every trial has the same seed, so a window that comes again is not run again.
 
-    def _trials(self, windows: Windows, check: Check) -> Floats:
-        figures = np.empty((len(windows.starts), len(self.settings), len(FIGURES)))
-        for trial, start in enumerate(windows.starts):
-            prices = window(self.prices, start, self.length)
-            for i, settings in enumerate(self.settings):
-                record = AllocateRun.on(prices, settings).feed(prices.values, prices.clock, progress=check)
-                found = performance(record, prices.periods_per_year)
-                found |= {"log_wealth": record.log_wealth[-1], "ruined": record.log_wealth[-1] == -math.inf}
-                figures[trial, i] = [found[name] for name in FIGURES]
-        return figures
+        def trials(windows: Windows, check: Check) -> Floats:
+            for start in set(windows.starts.tolist()) - found.keys():
+                prices = window(self.prices, start, self.length)
+                found[start] = np.array([_trial(prices, each, check) for each in self.settings])
+            return np.array([found[start] for start in windows.starts.tolist()])
+
+        return trials
+
+
+def _trial(prices: Prices, settings: AllocateSettings, check: Check) -> list[float]:
+    record = AllocateRun.on(prices, settings).feed(prices.values, prices.clock, progress=check)
+    figures = performance(record, prices.periods_per_year)
+    figures |= {"log_wealth": record.log_wealth[-1], "ruined": record.log_wealth[-1] == -math.inf}
+    return [figures[name] for name in FIGURES]
 
 
 def plan_allocating(prices: Prices, length: int, algo: Any, given: Mapping[str, Any]) -> Plan:

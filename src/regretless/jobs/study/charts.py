@@ -13,11 +13,11 @@ from regretless.output.axes import in_panel, label, panels
 from regretless.output.drawing import GREY, PALETTE, RED, Figure, Trace
 from regretless.output.report import Chart, find_pair
 
-_MOST_PANELS, _MOST_DOTS, _BINS = 12, 2000, 40
+_MOST_PANELS, _MOST_DOTS, _MOST_BINS = 12, 2000, 40
 _DISTRIBUTIONS = {
     "log_wealth": (
         "log wealth",
-        "What a capital of 1 became in each window. A trial that ended in ruin is in no bar.",
+        "The log of what a capital of 1 became. A trial that ended in ruin is in no bar.",
     ),
     "sharpe": ("the Sharpe ratio", "Each window's, at a risk-free rate of 0."),
     "regret": (
@@ -78,6 +78,7 @@ def _dots(x: Any, y: Any, chosen: Any, name: str, **marker: Any) -> Trace:
 
 def _distribution(result: StudyFigures, settings: Sequence[str], figure: str, title: str) -> Figure:
     figures, traces = result.figures[figure][: len(settings)], []
+    bins = min(_MOST_BINS, 1 + round(1.5 * figures.shape[1] ** 0.5))
     merit = np.median(result.figures[result.score], axis=(0, 1))
     merit[len(result.names) :] = np.inf  # A baseline is always drawn.
     colours = drawing.colours(range(len(merit)), merit)
@@ -86,7 +87,7 @@ def _distribution(result: StudyFigures, settings: Sequence[str], figure: str, ti
         if not len(known):
             continue
         margin = 1e-9 * (np.abs(known).max() or 1)  # So that equal values have a bin.
-        edges, marks = np.linspace(known.min() - margin, known.max() + margin, _BINS + 1), []
+        edges, marks = np.linspace(known.min() - margin, known.max() + margin, bins + 1), []
         for i, colour in colours.items():
             shares = 100 * np.histogram(values[:, i], edges)[0] / len(values)
             mark = drawing.steps(edges, shares, result.candidates[i], colour)

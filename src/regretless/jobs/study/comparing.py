@@ -46,6 +46,19 @@ def wins(score: Floats, rival: Floats, margin: float = TIE) -> Any:
     return _less(score, rival) > margin * np.abs(np.nan_to_num(rival))
 
 
+def widening(trials: int, separate: float) -> float:
+    """Return how much wider an interval is for another period, given how few windows are separate."""
+    from scipy.special import stdtrit
+
+    few = stdtrit(max(1.0, min(separate, trials) - 1), 0.975) / stdtrit(max(1, trials - 1), 0.975)
+    return inflation(trials, separate) * float(few)
+
+
+def inflation(trials: int, separate: float) -> float:
+    """Were each row to add an independent part to a trial's result, this is how far standard errors fall short."""
+    return math.sqrt(1 + (trials - 1) / separate)
+
+
 def _less(ours: Floats, rival: Floats) -> Floats:
     """Return differences. Those of rounding are 0, and so is that between two ruins."""
     with np.errstate(invalid="ignore"):

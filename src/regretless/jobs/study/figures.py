@@ -2,7 +2,6 @@
 
 import copy
 import itertools
-import math
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.state import Floats
-from regretless.jobs.study.comparing import compare, describe
+from regretless.jobs.study.comparing import compare, describe, inflation
 from regretless.jobs.study.design import Design
 from regretless.output.statistics import strict
 
@@ -73,8 +72,7 @@ class StudyFigures:
             "windows_excluded": 1 - plan.openings.mean(),
             "separate_windows": separate,
             "windows_overlap": trials > separate,
-            # Were each row to add an independent part to a trial's result, this is how far the intervals fall short.
-            "interval_inflation": math.sqrt(1 + (trials - 1) / separate),
+            "interval_inflation": inflation(trials, separate),
             "settings": [self._describe(number) for number in range(len(self.settings))],
             "missing": plan.prices.missing(),
             "notes": [*plan.notes, *plan.prices.notes],

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from regretless.jobs.study.charts import trial_charts
+from regretless.jobs.study.comparing import widening
 from regretless.jobs.study.figures import StudyFigures
 from regretless.jobs.study.verdict import Settings, named, verdict
 from regretless.output.report import (
@@ -13,6 +14,7 @@ from regretless.output.report import (
     amount,
     count,
     foresight,
+    gaps,
     listed,
     percent,
     span,
@@ -33,7 +35,9 @@ def study_report(result: StudyFigures) -> Report:
     return Report(
         title=f"Study of {market}: {count(summary['trials'], 'trial')} of {count(summary['length'], 'move')}, "
         f"from {span(result.index)}",
-        verdict=verdict(settings, result.noun, result.score, summary["interval_inflation"]),
+        verdict=verdict(
+            settings, result.noun, result.score, widening(summary["trials"], summary["separate_windows"])
+        ),
         warnings=_warnings(summary),
         tables=[table for table in tables if table.rows],
         charts=trial_charts(result, [name for name, _ in settings]),
@@ -93,7 +97,7 @@ def _notes(summary: dict[str, Any], noun: str) -> list[str]:
             f"{percent(summary['windows_excluded'])} of the windows were never drawn: "
             "they open without prices that fixed risk or the holdings need."
         )
-    return [*notes, *summary["notes"], *[NO_PROMISE] * (noun == "follower")]
+    return [*notes, *gaps(summary["missing"]), *summary["notes"], *[NO_PROMISE] * (noun == "follower")]
 
 
 def _candidates(settings: Settings, noun: str) -> Table:
@@ -104,7 +108,7 @@ def _candidates(settings: Settings, noun: str) -> Table:
             "5th pct.": lambda each: amount(each["log_wealth_5th_percentile"], "ruin"),
             "Sharpe": _mean("sharpe"),
             "Drawdown": _share("drawdown"),
-            "Turnover": lambda each: amount(each["turnover"]),
+            "Turnover": lambda each: amount(round(each["turnover"], 6)),
         }
     else:
         columns = {

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from regretless.output.report import amount, count, listed
 
@@ -17,11 +17,11 @@ def named(setting: Mapping[str, Any]) -> dict[str, Any]:
     return setting.get("followers") or setting["algorithms"]
 
 
-def verdict(settings: Settings, noun: str, score: str, inflation: float) -> str:
+def verdict(settings: Settings, noun: str, score: str, widening: float) -> str:
     first = settings[0][1]
     sentences = [_leaders(settings, noun, score)] if len(named(first)) > 1 else []
     if first["baselines"]:
-        sentences += _against_baselines(settings, noun, score, inflation)
+        sentences += _against_baselines(settings, noun, score, widening)
     elif not sentences:
         (name,) = named(first)
         regrets = [named(each)[name]["regret"] for _, each in settings]
@@ -59,49 +59,72 @@ def _clear_leader(setting: Mapping[str, Any], noun: str, score: str) -> str | No
     return leader
 
 
-def _against_baselines(settings: Settings, noun: str, score: str, inflation: float) -> list[str]:
+class Outcome(NamedTuple):
+    """How a candidate did against a baseline, in one setting."""
+
+    ours: float
+    theirs: float
+    lead: float
+    lucky: bool
+
+    @property
+    def verb(self) -> str:
+        return "matched" if self.lead == 0 else "beat" if self.lead > 0 else "lost to"
+
+
+Outcomes = dict[str, list[Outcome]]  # By baseline.
+
+
+def _against_baselines(settings: Settings, noun: str, score: str, widening: float) -> list[str]:
     """Say plainly who lost to what a user would have done anyway. Followers are judged by their Sharpe ratios."""
     pairs = [(setting, each) for _, setting in settings for each in setting["against_baselines"]]
     by_sharpe = noun == "follower" and all(each["sharpe_difference"] is not None for _, each in pairs)
     measure, key = ("sharpe", "sharpe_difference") if by_sharpe else (score, "difference")
-    spell = "{:.2f}".format if by_sharpe else amount
-    outcomes: dict[str, dict[str, list[str]]] = {}
+    own: dict[str, Outcomes] = {}
+    together: Outcomes = {}
     for setting, each in pairs:
         ours, theirs = named(setting)[each[noun]][measure], setting["baselines"][each["against"]][measure]
-        lead, ends = each[key], each[f"{key}_interval"]
-        if lead is None:
-            lead = (theirs is None) - (ours is None)
-        verb = "matched" if lead == 0 else "beat" if lead > 0 else "lost to"
-        luck = ends and lead and abs(lead) < inflation * (ends[1] - lead)
-        if len(settings) == 1:
-            verb += f" {BASELINES[each['against']]} ({spell(_number(theirs))}{', which could be luck' * bool(luck)})"
-        outcomes.setdefault(each[noun], {}).setdefault(each["against"], []).append(verb)
+        lead, ends = (
+            (theirs is None) - (ours is None) if each[key] is None else each[key],
+            each[f"{key}_interval"],
+        )
+        lucky = bool(ends and 0 < abs(lead) < widening * (ends[1] - lead))
+        for outcomes in (own.setdefault(each[noun], {}), together):
+            outcomes.setdefault(BASELINES[each["against"]], []).append(
+                Outcome(_number(ours), _number(theirs), lead, lucky)
+            )
 
-    if len(outcomes) > _MOST_SENTENCES:
-        by_baseline = {
-            name: [verb for own in outcomes.values() for verb in own[name]]
-            for name in pairs[0][0]["baselines"]
-        }
-        return [f"By mean {_MEASURES[measure]}, a candidate {_losses(by_baseline, 'run')}."]
+    if len(own) > _MOST_SENTENCES:
+        return [f"By mean {_MEASURES[measure]}, they {_losses(together, 'case')}."]
     if len(settings) > 1:
-        return [
-            f"By mean {_MEASURES[measure]}, {name} {_losses(own, 'setting')}."
-            for name, own in outcomes.items()
-        ]
+        losses = "; ".join(f"{name} {_losses(each, 'setting')}" for name, each in own.items())
+        return [f"By mean {_MEASURES[measure]}, {losses}."]
     return [
-        f"With a mean {_MEASURES[measure]} of {spell(_number(named(settings[0][1])[name][measure]))}, "
-        f"{name} {listed([verb for (verb,) in own.values()])}."
-        for name, own in outcomes.items()
+        _standing(name, {key: only for key, (only,) in each.items()}, measure) for name, each in own.items()
     ]
 
 
-def _losses(verbs: Mapping[str, list[str]], unit: str) -> str:
-    return "lost " + listed(
-        [
-            f"to {BASELINES[name]} in {sum(verb.startswith('lost') for verb in own):,} of {count(len(own), unit)}"
-            for name, own in verbs.items()
-        ]
+def _standing(name: str, outcomes: Mapping[str, Outcome], measure: str) -> str:
+    spell = "{:.2f}".format if measure == "sharpe" else amount
+    results = listed(
+        [f"{each.verb} {baseline} ({spell(each.theirs)})" for baseline, each in outcomes.items()]
     )
+    lucky = [baseline for baseline, each in outcomes.items() if each.lucky]
+    luck = [
+        "",
+        f" Its difference from {listed(lucky or [''])} could be luck.",
+        " Both differences could be luck.",
+    ]
+    ours = next(iter(outcomes.values())).ours
+    return f"With a mean {_MEASURES[measure]} of {spell(ours)}, {name} {results}.{luck[len(lucky)]}"
+
+
+def _losses(outcomes: Outcomes, unit: str) -> str:
+    tallies = [
+        f"to {baseline} in {sum(each.lead < 0 for each in own):,} of {count(len(own), unit)}"
+        for baseline, own in outcomes.items()
+    ]
+    return f"lost {listed(tallies)}"
 
 
 def _number(mean: float | None) -> float:
