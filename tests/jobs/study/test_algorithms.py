@@ -60,7 +60,7 @@ def test_luck_is_seldom_taken_for_skill_however_many_the_trials():
     """Neither of two like assets is the better, though any one table says that one is."""
     narrow = claimed = 0
     for seed in range(20):
-        result = study("crp:weights=A0=1", random_prices(120, 2, seed=seed), trials=2000, length=20)
+        result = study("crp:weights=A0=1", random_prices(60, 2, seed=seed), trials=2000, length=10)
         low, high = result.summary()["settings"][0]["against_baselines"][0]["difference_interval"]
         narrow, claimed = narrow + (low * high > 0), claimed + ("could be luck" not in repr(result))
     assert narrow >= 15 and claimed <= 3

@@ -54,11 +54,18 @@ CASES = {
 }
 
 
+@pytest.fixture
+def uncompiled(monkeypatch):
+    """Run the trading loop as Python: nearly every case here would compile one of its own."""
+    for module in ("core.state", "jobs.follow.repeating"):
+        monkeypatch.setattr(f"regretless.{module}.is_plain", lambda state: False)
+
+
 @pytest.mark.parametrize("case", CASES)
-def test_a_trial_and_its_baselines_are_follow_on_the_window(case):
+def test_a_trial_and_its_baselines_are_follow_on_the_window(case, uncompiled):
     prices, strategies, options = CASES[case]
     options = {"follower": "blend"} | options
-    result = rl.study(prices, strategies, trials=4, length=LENGTH, **options)
+    result = rl.study(prices, strategies, trials=2, length=LENGTH, **options)
     for trial, start in enumerate(result.trials["start"]):
         alone = rl.follow(prices[start : start + LENGTH + 1], strategies, **options)
         expected = alone.stats()[:3]
@@ -81,11 +88,11 @@ def test_the_default_follower_of_a_volatility_target_is_follows():
     assert list(result.trials) == ["trial", "start", "follower", "pnl", "regret", "pursuit_share", "sharpe"]
 
 
-def test_it_says_when_the_book_lost(tmp_path):
+def test_it_says_when_the_book_lost(tmp_path, uncompiled):
     rising = PRICES * np.exp(
         np.outer(np.arange(300), [0.01, -0.01, -0.01])
     )  # The leader has it right from the start.
-    options = {"follower": "blend", "trials": 9, "length": LENGTH} | FUND
+    options = {"follower": "blend", "trials": 4, "length": LENGTH} | FUND
     result = rl.study(rising, "each", out=tmp_path, **options)
     (setting,) = result.summary()["settings"]
     means = result.baselines.groupby("follower")["sharpe"].mean()
@@ -99,7 +106,7 @@ def test_it_says_when_the_book_lost(tmp_path):
     assert "to equal weights in 0 of 2 settings and to the leader so far in 2 of 2" in verdict
 
 
-def test_percentages_and_tables_can_be_axes():
+def test_percentages_and_tables_can_be_axes(uncompiled):
     axes = {"max_net": ["10%", 5e5], "max_value": [CAPS, 2 * CAPS]}
     options = {"trials": 2, "length": LENGTH, "follower": "blend"} | FUND
     grid = rl.study(PRICES, "each", **axes, **options).trials

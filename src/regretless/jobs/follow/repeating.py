@@ -20,7 +20,7 @@ from regretless.jobs.follow.accounts import FEES
 from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk
 from regretless.jobs.follow.inputs import Inputs
 from regretless.jobs.follow.kernel import Earnings, Followers, trade
-from regretless.jobs.follow.run import BLOCK_CELLS, FollowRun, first_too_large
+from regretless.jobs.follow.run import BLOCK_CELLS, FollowRun, first_too_large, suited
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Source
 
@@ -52,7 +52,7 @@ class RepeatedRun(FollowRun):
         """With `alone`, only the follower of that number has a book. The rest idle, so the loop is the same."""
         prices, books = inputs.prices, followers if alone is None else [followers[alone]]
         super().__init__(settings, books, sources, prices.patience, prices.dated, prices, recorded=False)
-        self._links = [(each, alone not in (None, i)) for i, each in enumerate(followers)]
+        self._links = [(each, alone not in (None, i)) for i, each in enumerate(suited(followers, settings))]
         self._start_chain(0)
         self._loop = compiled_for(self.chain, trade)
         self._inputs, self._rows, strategies = inputs, rows, self.strategies

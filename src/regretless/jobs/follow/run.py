@@ -51,6 +51,10 @@ class FollowState(NamedTuple):
     strategies: Any
 
 
+def suited(followers: Sequence[Follower], settings: FollowSettings) -> list[Follower]:
+    return [each.at_target() if "target_vol" in settings else each for each in followers]
+
+
 class FollowRun(Adjustments):
     """Takes rows of prices in any pieces. All that changes is in `state`, and by `amend` in `settings`."""
 
@@ -75,7 +79,7 @@ class FollowRun(Adjustments):
         if len(followers) > 1 and (recorded or settings.get("compound")):
             raise ValueError("each of these followers needs a run of its own")
         self.settings, self.assets, self.sources = settings, settings.assets, sources
-        followers = [each.at_target() if "target_vol" in settings else each for each in followers]
+        followers = suited(followers, settings)
         self.followers = [baseline] if baseline else followers
         self.strategies = Strategies(sources, settings, patience, future)
         books = [

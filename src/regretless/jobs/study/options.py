@@ -68,6 +68,7 @@ if TYPE_CHECKING:
         risk: Axis[Literal["rolling", "fixed"]]  # type: ignore[misc]
         warmup: Axis[int]  # type: ignore[misc]
         half_life: Axis[float]  # type: ignore[misc]
+        factors: Axis[int]  # type: ignore[misc]
         delay: Axis[int]  # type: ignore[misc]
         fee: Any
         cash: Axis[bool]  # type: ignore[misc]
