@@ -20,6 +20,7 @@ STATEMENTS = {
     "trades below": f"{HEAD} / {A} / {B} /  /  / {TRADES}",
     "trades above": f"{TRADES} /  / {HEAD} / {A} / {B}",
     "orders under the same header": f"{HEAD} / {A} / {B} /  / Open orders / {HEAD} / {A}",
+    "two exports": f"{HEAD} / A,,10,,100 / No. 456 on 1/2/24 / {HEAD} / A,,20,,200 / {B}",
     "tables by class": f"Stocks / {HEAD} / {A} /  / Closed End Funds / {HEAD} / {B}",
     "shorts with their sign": f"{HEAD} / Long / {A} / Short / {B}",
     "a lot that equals the rest": "Symbol,Qty,Value / A,15,150 / A,10,100 / A,5,50 / B,-1200,-2400",
@@ -69,7 +70,7 @@ def test_an_asset_may_be_called_like_a_total(file):
         (f"{HEAD} / {A} /  / Symbol,Shares / B,5", "quantity", "row 4: a second table"),
         (f"{HEAD} / {A} /  / {HEAD} / {A}", "quantity", "row 4: a second table.*account"),
         (f"Account on 1/2/24 / {HEAD} / {A} / Account on 1/3/24 / {HEAD} / {A}", "value", "a second table"),
-        (f"{HEAD} / {A} / Short positions / B,Second,5,$2,$10", "quantity", "row 4.*minus sign"),
+        (f"{HEAD} / {A} / Short positions / B,Second,5,-2,$10", "quantity", "row 4.*minus sign"),
         (
             "Symbol,Bought,Qty / A,,3 / A,2021-03-04,1 / A,2022-03-04,2",
             "quantity",

@@ -18,7 +18,8 @@ AMOUNTS = frozenset({*words.AMOUNTS, *words.VALUES})
 TRADES = re.compile("^(date)?(time)?$(?<=.)|trade|action|settle")
 TOTAL = re.compile(r"(?i)^(sub.?)?total|\b(sub)?totals?:?$|^(sum|summary)$")
 OTHER = re.compile(r"(?i)(\w+ )?(trades|transactions|orders|activity|history|watch ?list)|closed positions")
-ACCOUNT = re.compile(r"(?i)(?!.*\d[-/.]\d\d?[-/.]\d).*(account|\bira\b|\d{3})")  # A date tells of a snapshot.
+ACCOUNT = re.compile(r"(?i)account|\bira\b|\d{3}")
+WHEN = re.compile(r"(?i)\b(as of|on|at)\b.*|\d+[-/.]\d\d?[-/.]\d+|\b(19|20)\d\d\b")
 SHORT = re.compile(r"(?i)shorts?( positions| stocks)?$")
 CASH = re.compile(rf"(?i:\bcash\b|money market)|^{CURRENCY}$")
 
@@ -37,21 +38,22 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     tables = [i for i in tables if i not in others] or tables[:1]
     if not tables:
         return None
-    header, seen = rows[tables[0]], set[str]()
-    for i in tables:
+    header, seen, accounts = rows[tables[0]], set[str](), [WHEN.sub("", titles[i]) for i in tables]
+    for i, account in zip(tables, accounts, strict=True):
         own = known & {words.fold(cell) for k in spans[i] for cell in rows[k]}
-        if rows[i] != header or (own & seen and not any(map(ACCOUNT.match, [titles[i], *header]))):
-            cure = ", or put the word account in its title to add it" * (rows[i] == header)
+        is_account = any(map(ACCOUNT.search, [*header, account * (accounts.count(account) == 1)]))
+        if rows[i] != header or (own & seen and not is_account):  # It may be a copy, or another day's.
+            cure = ', or if it is another account, title it so: "Account 2"' * (rows[i] == header)
             raise InputError(f"{grid.name}, row {i + 1}: a second table starts. Keep one{cure}")
         seen |= own
-    alike = {*tables, *(i for i in heads if rows[i] == header and i not in others)}
-    counts = {k: len(grid.ragged.get(k, grid.columns)) for i in sorted(alike) for k in spans[i]}
+    alike = [i for i in heads if i in tables or (rows[i] == header and i not in others)]
+    counts = {k: len(grid.ragged.get(k, grid.columns)) for i in alike for k in spans[i]}
     chosen = [k for k in counts if k in held or (rows[k] and 2 * counts[k] > len(header))]
     for k in (k for k in chosen if k in held and not len(rows[k]) <= len(header) <= counts[k]):
         raise InputError(f"{grid.name}, row {k + 1}: {len(header)} cells are expected, not {counts[k]}")
     shorts = [i for i, row in enumerate(rows) if len(row) == 1 and SHORT.match(row[0])]
     for k in [k for k in chosen if k in held and shorts and k > shorts[0]][:1]:
-        if not any(re.match(r"[-−(]\d[\d,.]*\)?$", cell) for cell in rows[k]):
+        if any(x[:1].isdigit() for j, x in enumerate(rows[k]) if words.word(header[j]) in words.AMOUNTS):
             raise InputError(f"{grid.name}, row {k + 1}: it is listed as short; give it a minus sign")
     columns = list(itertools.zip_longest(header, *(rows[k] for k in chosen)))[: len(header)]
     cells = [pa.array([cell or None for cell in column[1:]], pa.string()) for column in columns]

@@ -72,7 +72,10 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
 
 def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     """Say whether a frame is just numbers by time and asset, to be taken as it is."""
-    index, kinds = frame.index, [dtype.kind for dtype in frame.dtypes.to_numpy()]
+    index = frame.index
+    # Asking for the columns' types takes longer than reading a small frame of floats.
+    is_floats = index.dtype.kind == "M" and frame.size < 20_000 and frame.to_numpy().dtype.kind == "f"
+    kinds = ["f"] if is_floats else [dtype.kind for dtype in frame.dtypes.to_numpy()]
     is_told = wanted.column is not None or wanted.missing is not None
     if frame.empty or is_told or not {*kinds} <= {*"fiub"} or not _is_timeline(index):
         return False
@@ -81,15 +84,12 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
         return True
     names = list(map(words.word, itertools.chain(*labels) if frame.columns.nlevels > 1 else labels))
     has_counter = kinds[0] == "i" and names[0] in words.COUNTERS
-    if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names) or _may_be_coded(frame)):
+    if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names)):
+        return False
+    is_bare = frame.columns.dtype.kind == "O" and isinstance(index, pd.RangeIndex)
+    if is_bare and (frame.iloc[:1].to_numpy(np.float64) > 10**7).any():  # It may be a time, such as 20240115.
         return False
     return not (wanted.names and any(map(words.may_be_field, words.spell_out(names))))
-
-
-def _may_be_coded(frame: pd.DataFrame) -> bool:
-    """Say whether a named column is large enough to hold times such as 20240115."""
-    has_names_only = frame.columns.dtype.kind == "O" and isinstance(frame.index, pd.RangeIndex)
-    return has_names_only and bool((frame.iloc[:1].to_numpy(np.float64) > 10**7).any())
 
 
 def _is_timeline(index: pd.Index) -> bool:

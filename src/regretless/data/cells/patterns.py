@@ -40,11 +40,12 @@ class Cell(Enum):
 
 
 _SIGHTS = [(re.compile(kind.value).match, kind) for kind in Cell]
+_NUMBER = Cell.NUMBER  # An enum is slow to look up.
 
 
 def cell_kind(text: str) -> Cell:
     if text.replace(".", "", 1).isdecimal():  # By far the commonest cell.
-        return Cell.NUMBER
+        return _NUMBER
     return next(kind for matches, kind in _SIGHTS if matches(text[:200]))
 
 

@@ -123,7 +123,7 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     filled = [j for j in numeric if sheet.kinds[j] is not Cell.BLANK] or numeric
     # With no other field or symbol beside it, `Price` or `Close` may be one asset of several.
     alone = sum(words.is_field(sheet.words[j]) for j in numeric) == 1 and Cell.TEXT not in sheet.kinds
-    alone = alone and find_close(top_numbers(sheet, numeric)) is None
+    alone = alone and find_close(top_numbers(sheet, numeric[:20])) is None
     names = [name for name in wanted.names if name in sheet.words and not (alone and name in words.PRICES)]
     found = next(filter(None, ([j for j in filled if sheet.words[j] == name] for name in names)), None)
     # A close that is missing throughout is still the close, whatever else is there.

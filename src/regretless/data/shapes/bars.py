@@ -1,6 +1,5 @@
 """Telling one asset's bars from a column for each asset, by the header and by the numbers."""
 
-import contextlib
 import re
 from dataclasses import replace
 
@@ -81,21 +80,22 @@ def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> li
 
 def top_numbers(sheet: Sheet, columns: list[int]) -> Floats:
     top = replace(sheet, columns=[cells[:ROWS] for cells in sheet.columns], rows=sheet.rows[:ROWS], notes=[])
-    values = np.full((len(top.rows), len(columns)), np.nan)
-    for k, j in enumerate(columns):
-        with contextlib.suppress(InputError):  # Whatever is read for its prices is checked then.
-            values[:, k] = read_numbers(top, [j])[:, 0]
+    try:
+        values = read_numbers(top, columns)
+    except InputError:  # Whatever is read for its prices is checked then.
+        each = [top_numbers(top, [j]) for j in columns] if columns[1:] else [np.full(len(top.rows), np.nan)]
+        values = np.column_stack(each)
     return np.where(np.abs(values) < 1e100, values, np.nan)
 
 
 def find_close(values: Floats) -> int | None:
     """Return the likely close, if any four neighbouring columns are an open, high, low and close."""
-    fours = np.stack([values[:, k : max(0, values.shape[1] - 3) + k] for k in range(4)])
+    fours = np.array([values.T[k : max(0, values.shape[1] - 3) + k] for k in range(4)])
     highest, lowest = fours.max(axis=0), fours.min(axis=0)
-    # In most tables no four are close together with the same one on top, so all are tried at once.
-    ranked = (fours < highest).sum(axis=1).min(axis=0) <= len(values) / 10
-    near = 2 * (highest > 1.5 * lowest).sum(axis=0) <= np.isfinite(highest).sum(axis=0)
-    for k in np.flatnonzero(near & ranked).tolist():
+    # Few tables have four with always the same highest and lowest, so that is tried for all at once.
+    misses = np.array([fours < highest, fours > lowest]).sum(axis=3).min(axis=1).max(axis=0)
+    near = 2 * (highest > 1.5 * lowest).sum(axis=1) <= np.isfinite(highest).sum(axis=1)
+    for k in np.flatnonzero(near & (misses <= len(values) / 10)).tolist():
         if (close := _close_among(values[:, k : k + 4])) is not None:
             return k + close
     return None

@@ -47,7 +47,7 @@ class Grid:
 
 
 def _tidy(row: Any) -> Row:
-    cells = [(cell or "").strip() for cell in row]
+    cells = [cell.strip() if cell else "" for cell in row]
     while cells and not cells[-1]:
         cells.pop()
     return cells

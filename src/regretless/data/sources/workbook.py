@@ -19,17 +19,16 @@ LITERAL = re.compile(r'"[^"]*"|[\\_*].')  # Text in a cell's format.
 def workbook_grid(data: bytes, name: str, percent: bool) -> Grid:
     """With `percent`, a cell that shows 1.5% is read as 1.5, and not as the 0.015 that it holds."""
     parts = []
-    if zipfile.is_zipfile(io.BytesIO(data)):
+    if data.startswith(b"PK"):
         limits.check_workbook(name, archive := zipfile.ZipFile(io.BytesIO(data)), len(data))
         parts = archive.namelist()
     book, found, most = CalamineWorkbook.from_filelike(io.BytesIO(data)), None, -1
     for title in (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible):
         rows = book.get_sheet_by_name(title, load_merged_cells=False).to_python(False, preserve_errors=True)
-        columns = list(zip(*rows, strict=True))
-        filled = sum(any((_text(cell) or " ")[-1].isdigit() for cell in cells) for cells in columns)
-        is_table = filled > (len(columns) > 1)  # Otherwise it may be a page of notes.
-        if is_table or (rows and filled > most):
-            found, most = (title, rows), filled
+        filled = [any((_text(x) or " ")[-1].isdigit() for x in cells) for cells in zip(*rows, strict=True)]
+        is_table = sum(filled) > (len(filled) > 1)  # Otherwise it may be a page of notes.
+        if is_table or (rows and sum(filled) > most):
+            found, most = (title, rows), sum(filled)
         if is_table:
             break
     if found is None:
