@@ -23,21 +23,22 @@ CVXPORTFOLIO = """
     simulator = cvx.MarketSimulator(market_data=data)
 """
 
-# Its factor model is handed to it ready made, while ours is learnt as the rows come.
-FACTOR_MODEL = """
+FULL = "    risk = cvx.FullCovariance(table.cov())"
+LEARNT_FACTORS = "    risk = cvx.FactorModelCovariance(num_factors=20)"  # On each row, as ours are.
+GIVEN_FACTORS = """
     _, sizes, rows = np.linalg.svd(returns, full_matrices=False)
     loadings = pd.DataFrame(sizes[:20, None] * rows[:20] / len(returns) ** 0.5, columns=table.columns)
     risk = cvx.FactorModelCovariance(F=loadings, d=(table**2).mean() - (loadings**2).sum())
 """
 
 
-def cvxportfolio_row(assets, rows=300):
+def cvxportfolio_row(assets, rows, risk):
     """Return the seconds that cvxportfolio takes for a row under variance, leverage and turnover limits."""
     returns = random_prices(303, assets).pct_change().dropna().to_numpy()
-    risk = FACTOR_MODEL if assets > 125 else "    risk = cvx.FullCovariance(table.cov())"
-    backtest = f"simulator.backtest(policy, start_time=index[{-rows - 1}])"
-    seconds = peer_time(CVXPORTFOLIO.format(risk=risk), backtest, 2 if assets < 1000 else 1, returns=returns)
-    return seconds and seconds / rows
+    statements = (f"simulator.backtest(policy, start_time=index[{-n}])" for n in (2, rows + 2))
+    setup, repeat = CVXPORTFOLIO.format(risk=risk), 2 if assets < 1000 else 1
+    start, whole = (peer_time(setup, each, repeat, returns=returns) for each in statements)
+    return whole and (whole - start) / rows  # Less what it spends once, on compiling the problem.
 
 
 def pressing(prices, count, size):
@@ -89,6 +90,7 @@ def desk():
         (5000, 36, 8, {"lot": 10, "max_position": 2000, "max_asset_trade": 100, "delay": 1}),
         (2500, 300, 20, {}),
         (2500, 3000, 20, {}),
+        (2500, 3000, 1, {}),
     ]:
         prices = random_prices(rows, assets, volatility=0.01 * (5000 / rows) ** 0.5, freq="h")
         limits = {
@@ -102,10 +104,21 @@ def desk():
             + ", lots and delay" * bool(more)
         )
 
-        def peer(assets=assets, rows=rows):
-            return (row := cvxportfolio_row(assets, 300 if assets < 100 else 30)) and row * rows
+        models = (
+            {"": FULL}
+            if assets < 100
+            else {", learning factors": LEARNT_FACTORS, ", given factors": GIVEN_FACTORS}
+        )
+        for label, risk in models.items():
 
-        yield Case(name, run, rows, "cvxportfolio", peer)
+            def peer(assets=assets, rows=rows, risk=risk):
+                return (
+                    row := cvxportfolio_row(
+                        assets, 300 if assets < 100 else 3 if risk == LEARNT_FACTORS else 30, risk
+                    )
+                ) and row * rows
+
+            yield Case(name, run, rows, f"cvxportfolio{label}", peer)
 
 
 def far_outside():

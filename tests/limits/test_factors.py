@@ -27,8 +27,8 @@ def realised(prices, values, **options):
 
 def test_each_operation_agrees_with_the_full_matrix():
     rng = np.random.default_rng(0)
-    factors, position, product = rng.uniform(0.1, 1, (4, 9)), rng.normal(size=9), np.ones(9)
-    matrix = factors[:3].T @ factors[:3] + np.diag(factors[3] ** 2)
+    factors, position, product = rng.uniform(0.1, 1, (7, 9)), rng.normal(size=9), np.ones(9)
+    matrix = factors[:6].T @ factors[:6] + np.diag(factors[6] ** 2)
     scale = np.where(np.arange(9) == 2, 0.25, 1)
     for covariance in (factors, matrix.copy()):
         forms.multiply(covariance, position, product)

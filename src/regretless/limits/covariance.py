@@ -52,9 +52,16 @@ def _full_variance(covariance: Floats, x: Floats) -> float:
 
 @jitable(reorder=True, inline=False)
 def _factor_variance(covariance: Floats, x: Floats) -> float:
-    total = 0.0
-    for a in range(len(covariance) - 1):
-        total += dot(covariance[a], x) ** 2
+    """Four factors at a time, so that the position is read a quarter as often."""
+    total, whole = 0.0, max(0, len(covariance) - 1) // 4 * 4
+    for i in range(0, whole, 4):
+        a = b = c = d = 0.0
+        for j in range(len(x)):
+            a, b = a + covariance[i, j] * x[j], b + covariance[i + 1, j] * x[j]
+            c, d = c + covariance[i + 2, j] * x[j], d + covariance[i + 3, j] * x[j]
+        total += a * a + b * b + c * c + d * d
+    for i in range(whole, len(covariance) - 1):
+        total += dot(covariance[i], x) ** 2
     for j in range(len(x) if len(covariance) else 0):
         total += (covariance[-1, j] * x[j]) ** 2
     return total

@@ -23,6 +23,7 @@ from regretless.limits.covariance import as_matrix
 from regretless.limits.enforcement import OUTSIDE, SLOWED
 from regretless.limits.options import LIMITS
 from regretless.limits.usage import Holdings, measure
+from regretless.output.report import amount
 from regretless.output.bootstrap import sharpe_difference
 from regretless.output.statistics import strict
 
@@ -181,7 +182,7 @@ class FollowFigures:
             )
         if summary["overnight_risk"] and "max_vol" in self.settings:
             notes.append(
-                f"Over a night the book typically made or lost {summary['overnight_risk']:,.4g}. "
+                f"Over a night the book typically made or lost {amount(summary['overnight_risk'])}. "
                 "max_vol limits the risk of an average row, and a night can be far riskier."
             )
         if summary["fills_over_limit"]:
