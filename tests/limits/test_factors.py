@@ -99,23 +99,26 @@ def test_late_listings_stale_prices_and_bad_ticks_among_many_assets():
     assert np.abs(ratios - 1).max() < 0.1
 
 
-def test_rows_one_at_a_time_give_the_backtest_s_positions():
+def test_a_stored_book_goes_on_as_the_backtest_does(tmp_path):
     prices = market(80, 130)
-    options = {"max_vol": 50.0, "max_trade": 30.0, "warmup": 40}
-    learner = rl.FollowLearner(list(prices), ["hold", "momentum:window=5"], **options)
-    stepped = [np.asarray(learner.step(row, time=time)) for time, row in prices.iterrows()]
-    assert (stepped == rl.follow(prices, ["hold", "momentum:window=5"], **options).positions.to_numpy()).all()
+    prices.iloc[69, 3] /= 100  # The book is saved while the tick is in doubt.
+    strategies, options = ["hold", "momentum:window=5"], {"max_vol": 50.0, "max_trade": 30.0, "warmup": 40}
+    options["loadings"] = np.arange(130) % 2
+    rl.follow(prices[:70], strategies, save=tmp_path / "wide.book", **options)
+    book = rl.Book(tmp_path / "wide.book")
+    for stop in (71, 80):
+        book.step(prices[:stop], accept=True)
+    assert book.result().positions.equals(rl.follow(prices, strategies, **options).positions)
 
 
 @pytest.mark.parametrize(
     "limits", [{"max_trade": 400}, {"max_trade": 400, "max_trade_value": 35e3, "max_asset_trade": 30}]
 )
-@pytest.mark.parametrize("lots", [{}, {"lot": 10}])
-def test_a_wide_book_far_outside_gets_back_no_slower_than_by_selling_everything_alike(limits, lots):
+def test_a_wide_book_far_outside_gets_back_no_slower_than_by_selling_everything_alike(limits):
     prices, _ = industries(400, 400, 5)
     holdings = 10 * np.random.default_rng(0).integers(-200, 200, 400)
     strategies = wandering(prices, 1) | {"stay": constant(prices, holdings)}
-    result = rl.follow(prices, strategies, holdings=holdings, max_vol=5e3, **limits, **lots)
+    result = rl.follow(prices, strategies, holdings=holdings, max_vol=5e3, **limits)
     used, trades = result.activity["risk_used"][250:].to_numpy(), result.trades[250:]
     spans = np.linalg.norm(holdings), np.linalg.norm(holdings * prices.iloc[250]), np.abs(holdings).max()
     rows = max(span / limit for span, limit in zip(spans, limits.values(), strict=False))

@@ -23,8 +23,8 @@ from regretless.limits.covariance import as_matrix
 from regretless.limits.enforcement import OUTSIDE, SLOWED
 from regretless.limits.options import LIMITS
 from regretless.limits.usage import Holdings, measure
-from regretless.output.report import amount
 from regretless.output.bootstrap import sharpe_difference
+from regretless.output.report import amount
 from regretless.output.statistics import strict
 
 ON_TARGET = 0.8, 1.2  # Realised volatility, as a multiple of the target.
