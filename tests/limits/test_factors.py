@@ -105,10 +105,10 @@ def test_a_stored_book_goes_on_as_the_backtest_does(tmp_path):
     strategies, options = ["hold", "momentum:window=5"], {"max_vol": 50.0, "max_trade": 30.0, "warmup": 40}
     options["loadings"] = np.arange(130) % 2
     rl.follow(prices[:70], strategies, save=tmp_path / "wide.book", **options)
-    book = rl.Book(tmp_path / "wide.book")
+    backtest = rl.follow(prices, strategies, **options).positions
     for stop in (71, 80):
-        book.step(prices[:stop], accept=True)
-    assert book.result().positions.equals(rl.follow(prices, strategies, **options).positions)
+        step = rl.Book.open(tmp_path / "wide.book").step(prices[:stop], accept=True)
+        assert step.positions == dict(backtest.iloc[stop - 1])
 
 
 @pytest.mark.parametrize(
