@@ -68,6 +68,12 @@ def learners():
         )
 
 
+def step_back(book, row, times):
+    """`undo` replays the journal, as the first step after an upgrade does."""
+    book.step(row.rename(next(times)), accept=True)
+    book.undo()
+
+
 def books(folder):
     path, file = folder / "book", folder / "prices.csv"
     runs = {
@@ -87,11 +93,18 @@ def books(folder):
         book, times = rl.Book.open(path), iter(pd.date_range(prices.index[-1], periods=1000, freq="min")[1:])
         row = prices.iloc[-1]
         yield Case(
-            f"{name}, a step after {rows:,} rows", lambda b=book, r=row, t=times: b.step(r.rename(next(t))), 1
+            f"{name}, a step after {rows:,} rows",
+            lambda b=book, r=row, t=times: b.step(r.rename(next(t)), accept=True),
+            1,
+        )
+        yield Case(
+            f"{name}, a step and its undo after {rows:,} rows", partial(step_back, book, row, times), 1
         )
         if name == "follow":
             row.rename(next(times)).to_frame().T.to_csv(file)
-            yield Case(f"command, a step with a seen row after {rows:,} rows", ["step", path, file], 1)
+            yield Case(
+                f"command, a step with a seen row after {rows:,} rows", ["step", path, file, "--accept"], 1
+            )
 
 
 def cases():

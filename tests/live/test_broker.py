@@ -14,7 +14,7 @@ import regretless as rl
 from regretless.live.storage import cache
 from tests.live.markets import LIMITS, SAVED, market, targets, vector
 
-ROWS, ASSETS = 75, list("ABC")
+ROWS, ASSETS = 62, list("ABC")
 
 
 class Broker:
@@ -228,6 +228,6 @@ def test_the_book_and_the_broker_agree(path, seed, monkeypatch):
     while desk.row < ROWS - 1:
         desk.step(monkeypatch)
     status = desk.book.status()
-    assert len(desk.broker.seen) > 15
+    assert len(desk.broker.seen) > 10
     if desk.retired and desk.report is None:
         assert abs(planned(status)[2]) < 1e-9

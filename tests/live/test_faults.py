@@ -167,7 +167,7 @@ def test_files_that_are_no_book(prices, path, refused):
         ("PRAGMA user_version = 3", "format version 3, which is newer"),
         ("DELETE FROM arrays WHERE name = 'journal/prices'", "damaged .*journal/prices is missing"),
         ("DELETE FROM accounts", "damaged"),
-        ("UPDATE arrays SET shape = '[2, 3]' WHERE name = 'cache/desk.accounts.held'", "damaged"),
+        ("UPDATE arrays SET shape = '[2, 3]' WHERE name = 'cache/small arrays'", "damaged"),
         ("DROP TABLE events", "damaged"),
     ],
 )
@@ -243,8 +243,8 @@ def test_other_code_may_change_future_orders_but_not_the_past(prices, path, monk
     assert book.step(prices, accept=True).orders == later.orders
 
 
-def test_a_cache_with_other_arrays_is_rebuilt(prices, book):
-    execute(book.path, "DELETE FROM arrays WHERE name = 'cache/desk.accounts.held'")
+def test_a_cache_that_was_deleted_is_rebuilt(prices, book):
+    execute(book.path, "DELETE FROM arrays WHERE name = 'cache/small arrays'")
     assert "worked out again" in book.step(prices).notes[0]
     assert_same(history(book).pnl, follow(prices).pnl)
 
@@ -280,3 +280,12 @@ def test_a_book_is_written_where_it_will_stay(prices, path, monkeypatch):
     rl.allocate(prices, "crp", save=path)
     assert [uri.rpartition("/")[0] for uri in made] == [address(path.parent)]
     assert [*path.parent.iterdir()] == [path]
+
+
+def test_a_cache_that_lacks_one_of_the_states_arrays_is_rebuilt(prices, path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            cache, "_is_stored", lambda name, leaf: hasattr(leaf, "dtype") and "moments" not in name
+        )
+        follow(prices[:SAVED], save=path)
+    assert "worked out again" in rl.Book.open(path).step(prices).notes[0]

@@ -1,5 +1,6 @@
 """What a run has learnt, kept so that a step need not replay the journal. Only the code that wrote it reads it."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,32 +10,49 @@ from regretless.core.source import source_digest
 from regretless.core.state import leaves
 from regretless.live.storage.arrays import CACHE, Array, Arrays
 
-CODE = "source digest"  # No path within a state has a space.
+# The small arrays lie end to end in one, which spares a query for each. No path within a state has a space.
+CONTENTS, PACKED = "table of contents", "small arrays"
+SMALL = 2**12  # In bytes.
 
 
 class Cache:
     def __init__(self, arrays: Arrays) -> None:
-        self.arrays, self.code = arrays, np.frombuffer(source_digest().encode(), np.uint8)
+        self.arrays = arrays
         self.stored: dict[str, Array] = {}
 
     def load(self, state: Any) -> Any:
         """Return a new run's state with the stored arrays in it, or None if other code stored them."""
-        if CACHE + CODE not in self.arrays.forms or not np.array_equal(
-            self.arrays.read(CACHE + CODE), self.code
-        ):
+        if not {CACHE + CONTENTS, CACHE + PACKED} <= self.arrays.forms.keys():
             return None
         self.stored = self.arrays.under(CACHE)
+        contents, found = json.loads(self.stored[CONTENTS].tobytes()), dict(self.stored)
+        if contents["source"] != source_digest():
+            return None
+        packed, _ = found.pop(PACKED), found.pop(CONTENTS)
+        for path, dtype, shape in contents["packed"]:
+            found[path] = np.ndarray(shape, dtype, packed)
+            packed = packed[found[path].nbytes :]
         kinds = [
-            {path: (array.dtype, array.ndim) for path, array in each.items()}
-            for each in (self.stored, self._arrays_of(state))
+            {path: (each.dtype, each.ndim) for path, each in part.items()}
+            for part in (found, _arrays_of(state))
         ]
-        return _filled(state, self.stored, "") if kinds[0] == kinds[1] else None
+        return _filled(state, found, "") if kinds[0] == kinds[1] else None
 
     def store(self, state: Any) -> None:
-        self.arrays.refresh(self._arrays_of(state), self.stored)
+        arrays = _arrays_of(state)
+        small = {path: arrays.pop(path) for path in [*arrays] if arrays[path].nbytes < SMALL}
+        forms = [(path, each.dtype.str, each.shape) for path, each in small.items()]
+        contents = json.dumps({"source": source_digest(), "packed": forms}).encode()
+        for name, content in (
+            (CONTENTS, contents),
+            (PACKED, b"".join(each.tobytes() for each in small.values())),
+        ):
+            arrays[name] = np.frombuffer(content, np.uint8)
+        self.arrays.refresh(arrays, self.stored)
 
-    def _arrays_of(self, state: Any) -> dict[str, Array]:
-        return {CODE: self.code} | {path: leaf for path, leaf in leaves(state) if _is_stored(path, leaf)}
+
+def _arrays_of(state: Any) -> dict[str, Array]:
+    return {path: leaf for path, leaf in leaves(state) if _is_stored(path, leaf)}
 
 
 def _is_stored(path: str, leaf: Any) -> bool:

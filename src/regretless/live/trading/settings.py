@@ -1,6 +1,7 @@
 """What a book was told when it was saved, as plain data."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
@@ -37,6 +38,12 @@ class Calendar:
 
     def ticks(self, index: pd.Index) -> Ints:
         return index.as_unit(self.unit).asi8 if self.unit else index.to_numpy(np.int64)
+
+    def time(self, tick: int) -> Any:
+        if not self.unit:
+            return tick
+        time = pd.Timestamp(np.datetime64(int(tick), self.unit))  # type: ignore[call-overload]
+        return time.tz_localize("UTC").tz_convert(self.zone) if self.zone else time
 
     def index(self, ticks: Ints) -> pd.Index:
         if not self.unit:
@@ -79,17 +86,19 @@ class Settings:
         )
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Settings":
-        return replace(cls(**fields), calendar=Calendar(**fields["calendar"]))
+    def from_json(cls, stored: dict[str, Any]) -> "Settings":
+        return cls(**{**stored, "calendar": Calendar(**stored["calendar"])})
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"calendar": vars(self.calendar)}
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {
+            "calendar": vars(self.calendar)
+        }
 
     @property
     def points(self) -> bool:
         return self.reading["kind"] in ("points", "pnl")
 
-    @property
+    @cached_property
     def blank(self) -> Prices:
         """A table with no rows, which knows the book's labels, kind of time and patience."""
         return self.prices(np.empty((0, len(self.assets))), np.empty(0, np.int64))

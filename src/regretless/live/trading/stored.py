@@ -8,6 +8,7 @@ import numpy as np
 
 from regretless.core.state import Floats, Ints
 from regretless.data import Targets
+from regretless.data.prices import NANOSECONDS
 from regretless.live.journal import Columns, Journal
 from regretless.live.trading.intake.schedule import Schedule, widened
 from regretless.live.trading.settings import Settings
@@ -51,6 +52,7 @@ class Stored:
     def __init__(self, journal: Journal) -> None:
         self.journal, self.settings = journal, Settings.from_json(journal.settings())
         self.names, self.blank = [*map(str, self.settings.assets)], self.settings.blank
+        self.retired = np.array([asset in self.settings.retired for asset in self.settings.assets])
         self.rows = journal.length("time")
         self.last_tick = int(journal.column("time", self.rows - 1)[0])
 
@@ -59,7 +61,7 @@ class Stored:
         return self.time(self.last_tick)
 
     def time(self, tick: int) -> Any:
-        return self.settings.calendar.index(np.array([tick]))[0]
+        return self.settings.calendar.time(tick)
 
     @cached_property
     def last_prices(self) -> Floats:
@@ -82,8 +84,9 @@ class Stored:
         return Targets(*(self.journal.arrays.read(f"{key}/{field}") for field in Targets._fields))
 
     def new_rows(self, first: int, ticks: Ints, prices: Floats, tables: Mapping[str, Targets]) -> Rows:
-        clock = self.settings.prices(prices, ticks).clock
-        return Rows(first, ticks, clock if self.blank.dated else clock + first, prices, tables)
+        unit = self.settings.calendar.unit
+        clock = ticks * NANOSECONDS[unit] if unit else first + np.arange(len(ticks))
+        return Rows(first, ticks, clock, prices, tables)
 
     def no_rows(self) -> Rows:
         return self.new_rows(self.rows, np.empty(0, np.int64), self.blank.values, {})

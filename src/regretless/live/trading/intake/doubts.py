@@ -26,10 +26,13 @@ LONGEST_HOLIDAY = 14  # In days, or in the numbers of rows that have no dates.
 
 def doubt_times(book: Stored, ticks: Ints, findings: Findings) -> None:
     """A row dated far ahead would make every true row late."""
-    known, unit = book.journal.column("time", max(0, book.rows - RECENT)), book.settings.calendar.unit
+    unit = book.settings.calendar.unit
+    holiday = LONGEST_HOLIDAY * (DAY // NANOSECONDS[unit] if unit else 1)
+    if int(ticks[-1]) - book.last_tick <= holiday:
+        return
+    known = book.journal.column("time", max(0, book.rows - RECENT))
     times = np.append(known, ticks)
     gaps = np.diff(times.astype(float))
-    holiday = LONGEST_HOLIDAY * (DAY // NANOSECONDS[unit] if unit else 1)
     for t in np.flatnonzero(gaps > holiday):
         if t >= max(1, len(known) - 1) and gaps[t] > 3 * gaps[max(0, t - RECENT) : t].max():
             findings.doubt(
@@ -44,13 +47,15 @@ def doubt_moves(
     book: Stored, ticks: Ints, prices: Floats, events: Sequence[Event], findings: Findings
 ) -> None:
     first, points = max(0, book.rows - RECENT), book.settings.points
-    known = adjusted(book.prices(first), book.names, book.journal.events(first), first)
-    known[-1] = book.last_prices
-    levels = adjusted(np.vstack([known, prices]), book.names, events, first)
+    latest = adjusted(np.vstack([book.last_prices, prices]), book.names, events, book.rows - 1)
+    low, high = np.fmin.reduce(latest), np.fmax.reduce(latest)
+    if not len(moved := np.flatnonzero(high > low * (1 if points else math.exp(LARGE_MOVES[-1][0])))):
+        return
+    known = adjusted(book.prices(first), book.names, [*book.journal.events(first), *events], first)
+    levels = np.vstack([known[:-1], latest])
     with np.errstate(all="ignore"):
         scaled = levels if points else np.log(levels)
-        spans = np.fmax.reduce(scaled[len(known) - 1 :]) - np.fmin.reduce(scaled[len(known) - 1 :])
-        for j in np.flatnonzero(spans > (0 if points else LARGE_MOVES[-1][0])):
+        for j in moved:
             rows = np.flatnonzero(~np.isnan(scaled[:, j]))
             sizes = np.abs(np.diff(scaled[rows, j]))
             large = _are_large(sizes, points) & (rows[1:] >= len(known))
@@ -90,7 +95,7 @@ def doubt_settlements(
     book: Stored, market: Market, exposure: Floats, holdings: Floats | None, rows: Rows, findings: Findings
 ) -> None:
     """The backtest settles an asset that has gone too long without a price. No real account does that by itself."""
-    count, retired = len(book.names), book.blank.assets.isin(book.settings.retired)
+    count, retired = len(book.names), book.retired
     held = exposure[:count] != 0 if holdings is None else (exposure[:count] != 0) | (holdings[:count] != 0)
     gapped = np.flatnonzero(held & np.isnan(rows.prices).any(axis=0) & market.listed[:count])
     trial, unpriced = (

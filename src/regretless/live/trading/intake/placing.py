@@ -27,7 +27,7 @@ def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool) -
         return np.append(known, book.last_tick + np.arange(1, 1 + count - len(known)))
     ticks = calendar.ticks(index)
     if calendar.unit and not calendar.intraday and book.rows > 1:
-        for time in calendar.index(ticks[ticks > book.last_tick][:1]):
+        for time in map(book.time, ticks[ticks > book.last_tick][:1]):
             if time.date() == book.last_time.date():  # It would be traded twice.
                 raise InputError(
                     f"{table.name} has a row at {time}, and the book has one row a day, that day's too"
@@ -86,7 +86,7 @@ def find_overlap(
 
     Rows from before the book began, or with no prices, say nothing. Only the book's last `most` rows are checked.
     """
-    calendar, checked = book.settings.calendar, 0 if most is None else max(0, book.rows - most)
+    checked = 0 if most is None else max(0, book.rows - most)
     first, span, known = book.rows, len(ticks), ticks[:0]
     while span and first > 0 and not (len(known) and known[0] <= ticks[0]):
         first, span = max(0, book.rows - span), 4 * span
@@ -98,7 +98,7 @@ def find_overlap(
     late = ~found & ~np.isin(
         ticks, [tick for each in events if each.kind == LATE_ROWS for tick in each.value]
     )
-    for time in calendar.index(ticks[late & (first + places > checked)][:1]):
+    for time in map(book.time, ticks[late & (first + places > checked)][:1]):
         findings.doubt(
             f"the row at {time_text(time)} is late: the book has not seen it, and is already at "
             f"{time_text(book.last_time)}",
@@ -110,9 +110,7 @@ def find_overlap(
     seen = _seen(book, first, compounds)[places]
     # A move cannot be checked without the price before it, and a retired asset's prices may have been left out.
     unchecked = ~np.isnan(book.prices(first)[places]) if compounds else False
-    values = np.where(
-        np.isnan(seen) & (unchecked | book.blank.assets.isin(book.settings.retired)), np.nan, values
-    )
+    values = np.where(np.isnan(seen) & (unchecked | book.retired), np.nan, values)
     rebases = not compounds and len(ticks) > 0 and ticks[-1] == book.last_tick
     rows, points = first + places, book.settings.points
-    return Overlap(rows, calendar.index(ticks), values, seen, events, rebases, points, checked), skipped
+    return Overlap(rows, ticks, book.time, values, seen, events, rebases, points, checked), skipped

@@ -23,7 +23,7 @@ def read_quotes(
     A retired asset's prices are left out, unless it is `winding` down.
     """
     settings, assets = book.settings, book.blank.assets
-    wanted = ~assets.isin(settings.retired) | winding
+    wanted = ~book.retired | winding
     reading: Any = settings.reading | {"assets": assets[wanted] if settings.reading["assets"] else None}
     reading["date_format"] = reading["date_format"] or settings.date_order
     reading |= {key: value for key, value in given.items() if value is not None}
@@ -40,7 +40,8 @@ def read_quotes(
     else:
         raise InputError(f"{table.name} has {len(table.labels)} unnamed columns for {len(assets)} assets")
     needed = wanted & listed[: len(assets)]
-    for j in () if table.long else np.setdiff1d(np.flatnonzero(needed), columns):
+    needed[columns] = False
+    for j in () if table.long else np.flatnonzero(needed):
         raise InputError(
             f"{table.name}: there is no column for {assets[j]}. Give an empty one if it has no price, "
             "or retire it with `regretless retire`"

@@ -1,8 +1,8 @@
 """Prices that come again: the same, rebased for a dividend, a split or a roll, or changed."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,8 @@ class Overlap(NamedTuple):
     """The rows of a file that a book has seen."""
 
     rows: Ints
-    index: pd.Index
+    ticks: Ints
+    time: Callable[[int], Any]  # Of a tick.
     given: Floats
     seen: Floats
     events: Sequence[Event]  # Since the first of the rows.
@@ -169,8 +170,8 @@ def _doubt_change(asset: _Asset, i: int, findings: Findings) -> None:
             f"give more seen rows, since one cannot show a {'roll' if asset.overlap.points else 'dividend'}"
         )
     findings.doubt(
-        f"the price of {asset.name} at {time_text(asset.overlap.index[i])} has changed: the book has {was}, "
-        f"and is now given {asset.given[i]:.10g}",
+        f"the price of {asset.name} at {time_text(asset.overlap.time(asset.overlap.ticks[i]))} has changed: "
+        f"the book has {was}, and is now given {asset.given[i]:.10g}",
         cure,
         "the book goes on from its own prices, and remembers the correction",
     )
