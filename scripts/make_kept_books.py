@@ -1,6 +1,7 @@
 """Make the books that every later release must open: tests/live/books/format-N.tar.xz.
 
 Run it once for each new format. The books of a format that has been released are never made again.
+Set NUMBA_DISABLE_JIT=1, which is quicker than compiling every algorithm.
 Each book is kept with what the release that made it reports of it, and with the orders of its next step.
 """
 
@@ -20,7 +21,7 @@ import regretless as rl
 FOLDER, SAVED, STEPPED = Path(__file__).parents[1] / "tests/live/books", 24, 30
 PRICES = rl.read_prices(FOLDER / "prices.csv", kind="prices")[: STEPPED + 1]
 MINE = 3000 * np.sign(PRICES.diff(3))[3::4]
-LIMITS = {"max_vol": 50, "max_trade": 2000, "warmup": 10, "fee": 0.0005}
+LIMITS = {"kind": "prices", "max_vol": 50, "max_trade": 2000, "warmup": 10, "fee": 0.0005}
 
 PORTFOLIOS = [
     "anticor:window=3",
@@ -28,6 +29,8 @@ PORTFOLIOS = [
     "bah",
     "best-so-far",
     "bnn:window=2,neighbours=3",
+    "bnn-mix",
+    "mean-variance",
     "corn:window=2",
     "crp",
     "cwmr",
@@ -58,7 +61,7 @@ FOLLOWERS = [
 
 def follow(rows=PRICES, more=(), **options):
     strategies = {"trend": "momentum:window=5", "mine": MINE, **{each: each for each in more}}
-    return lambda path: rl.follow(rows[:SAVED], strategies, kind="prices", save=path, **LIMITS | options)
+    return lambda path: rl.follow(rows[:SAVED], strategies, save=path, **LIMITS | options)
 
 
 def allocate(algo, rows=PRICES, **options):
@@ -96,6 +99,26 @@ def with_other_strategies(book):
     return plainly(book)
 
 
+def with_fills(book):
+    book.step(PRICES[:26], fills=[{"time": PRICES.index[25], "asset": "USD", "quantity": 90, "price": 0.83}])
+    book.step(PRICES[:28], holdings={"USD": 90})
+    book.undo()
+    book.step(PRICES[:28], holdings={"USD": 80})
+    return plainly(book)
+
+
+def with_other_terms(book):
+    book.set(max_vol=20, max_value="40%", deposit=1000)
+    return plainly(book)
+
+
+def rolled(book):
+    points = PRICES + np.array([0.5, 0, 0])
+    points.iloc[SAVED - 1, 1] += 0.001
+    book.step(points[:26], accept=True)
+    return plainly(book, points)
+
+
 UNDATED, ZONED = PRICES.reset_index(drop=True), PRICES.shift(freq="16h").tz_localize("America/New_York")
 RETURNS = PRICES.ffill().pct_change()[1:]
 BUILT_IN = "flat", "hold", "mean-reversion", "pair-spread:a=USD,b=GBP", "crp", "up:grid=3"
@@ -114,6 +137,12 @@ BOOKS = {
     **{f"allocate {act.__name__}": (allocate("olmar", fee=0.001, cash=True), act) for act in EVENTS},
     **{f"follow {act.__name__}": (follow(), act) for act in (*EVENTS, with_other_strategies)},
     **{f"follow delayed {act.__name__}": (follow(delay=2, lot=10), act) for act in EVENTS},
+    "follow fills": (follow(), with_fills),
+    "follow delayed fills": (follow(delay=2), with_fills),
+    "follow set": (follow(capital=5000), with_other_terms),
+    "follow combine": (follow(capital=5000, target_vol=0.1, compound=True), plainly),
+    "follow rolled": (follow(kind="points", fee=0), rolled),
+    "allocate margin": (allocate("eg", leverage=2, short=True, rate=0.05), plainly),
     "follow strategies": (follow(more=BUILT_IN, capital=5000), plainly),
     "follow terms": (follow(**TERMS), plainly),
     "follow fixed": (follow(follower="pewr", covariance=2e-5 * np.eye(3), long_only=True), plainly),
@@ -125,7 +154,11 @@ BOOKS = {
 
 def report(book):
     status = book.status()
-    tables = {name.split("-")[0]: each.to_numpy().tolist() for name, each in status.history.tables().items()}
+    tables = {
+        name.split("-")[0]: each.to_numpy().tolist()
+        for name, each in status.history.tables().items()
+        if name != "stats"
+    }
     return {"status": status.summary(), "tables": tables}
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import regretless as rl
+from regretless.live.storage import cache
 from tests.live.markets import vector
 
 KEPT = Path(__file__).parent / "books"
@@ -107,6 +108,7 @@ def test_every_kept_book_opens_with_its_history_whole_and_steps_on(tmp_path, arc
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", RuntimeWarning)  # Uncompiled, NumPy warns of what kernels mean to do.
+    cache.source_digest = lambda: "a later release"
     for each in sorted(Path(sys.argv[1]).glob("*.book")):
         print(each.name)
         check(each)

@@ -31,9 +31,7 @@ class Accounts(NamedTuple):
     owed: Floats  # The cost of this row's trade, which belongs to the next payoff.
     paid: Floats  # By holder and kind of cost.
     traded: Floats  # The value bought and sold.
-    upset: (
-        Ints  # By holder and asset: how many of the pending orders counted on a leg that was then cancelled.
-    )
+    upset: Ints  # By holder and asset: the pending orders that counted on a leg since cancelled.
     absent: Flags  # The holders that order nothing: a live book, on rows that it missed.
     slack: Floats  # What a replay by other code may have added to the book's selection regret.
 

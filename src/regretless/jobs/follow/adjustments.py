@@ -104,6 +104,7 @@ class Adjustments:
     def stand_aside(self, absent: bool) -> None:
         """Have the book order nothing, or order again."""
         self.desk.accounts.absent[self.desk.strategies] = absent
+        self.desk.limits.steady[0] &= not absent
 
     def costs_of(self, shares: Floats, prices: Floats | None = None) -> dict[str, float]:
         """Return what the book's rates charge for a trade, and the value traded: by default at the last prices."""
@@ -138,6 +139,7 @@ class Adjustments:
         """Charge the book, as for a trade on the last row. Negative costs are refunds."""
         accounts, book = self.desk.accounts, self.desk.strategies
         paid = np.array([costs.get(name, 0.0) for name in COSTS])
+        self.desk.limits.steady[0] = False
         accounts.paid[book] += paid
         accounts.traded[book] += costs.get("traded", 0.0)
         accounts.pnl[book] -= paid.sum() + loss

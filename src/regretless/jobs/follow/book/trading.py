@@ -10,6 +10,7 @@ from regretless.core.state import Floats
 from regretless.data.arrange import time_text
 from regretless.jobs.follow.book.blotter import Blotter, Sent, fillable
 from regretless.jobs.follow.book.statement import figures, named
+from regretless.limits.options import LIMITS, Unit
 from regretless.live.journal import Columns, Entry, Event
 from regretless.live.trading.events import HOLDINGS, MISSED, PENDING, REVERSAL, SPLIT
 from regretless.live.trading.intake.findings import Findings
@@ -28,6 +29,7 @@ def trade(
     findings: Findings,
 ) -> Trade:
     run, last, before, lapsed = keeper.run, rows.stop - 1, keeper.run.planned, []
+    _tell_splits(keeper, events, findings)
     if not len(rows.ticks):
         if blotter.unsent and any(event.kind == SPLIT for event in events):
             raise InputError(
@@ -145,6 +147,15 @@ def _doubt_fill_prices(keeper: TradingKeeper, rows: Rows, findings: Findings) ->
                 "give them, with --fill-prices",
                 "every order that is due then is cancelled",
             )
+
+
+def _tell_splits(keeper: TradingKeeper, events: list[Event], findings: Findings) -> None:
+    settings = keeper.run.settings
+    in_shares = [name for name, limit in LIMITS.items() if limit.unit == Unit.SHARES and name in settings]
+    if in_shares and any(event.kind == SPLIT for event in events):
+        findings.notes.append(
+            f"A split changes no limit in shares, so check {' and '.join(in_shares)}. `regretless set` changes them."
+        )
 
 
 def _tell_standing(keeper: TradingKeeper, columns: Columns, findings: Findings) -> None:
