@@ -246,3 +246,13 @@ def test_status_writes_the_original_commands_files(prices, path, tmp_path, run):
     for name in (name for name in names if name.endswith(".csv")):
         live, batch = (pd.read_csv(tmp_path / folder / name) for folder in ("live", "batch"))
         pd.testing.assert_frame_equal(live, batch, rtol=1e-12, atol=1e-12)
+
+
+def test_zoned_targets_meet_prices_that_are_written_as_local_midnights(path, tmp_path):
+    prices, file = market(tz="America/New_York"), tmp_path / "prices.csv"
+    mine = targets(prices).shift(freq="20h").tz_convert("UTC")
+    prices[:SAVED].to_csv(file)
+    follow(file, mine[: prices.index[SAVED - 1]], save=path)
+    prices.to_csv(file)
+    rl.Book.open(path).step(file, {"mine": mine})
+    assert_same(history(rl.Book.open(path)).pnl, follow(file, mine).pnl)

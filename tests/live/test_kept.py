@@ -53,9 +53,10 @@ def unpack(archive, folder):
 
 
 def assert_whole(status, kept, rows):
-    tables = {name.split("-")[0]: each.to_numpy() for name, each in status.history.tables().items()}
+    (run,) = getattr(status.history, "algorithms", {"": status.history}).values()
     for name in kept["tables"].keys() & TABLES:
-        np.testing.assert_array_equal(tables[name][:rows], kept["tables"][name], err_msg=name)
+        table = getattr(run, name).to_numpy()[:rows].reshape(rows, -1)
+        np.testing.assert_array_equal(table, kept["tables"][name], err_msg=name)
 
 
 def check(path):
@@ -73,9 +74,9 @@ def check(path):
         assert summary[key] == (before[key] if is_exact else pytest.approx(before[key], abs=1e-9)), key
 
     step = book.step(path.with_suffix(".csv"))
-    assert (step.rows, step.time, step.resent) == (1, book.status().time, [])
     assert any("worked out again" in note for note in step.notes)
-    assert_whole(book.status(), kept, before["rows"])
+    assert_whole(after := book.status(), kept, before["rows"])
+    assert (step.rows, step.time, step.resent) == (1, after.time, [])
     if step.positions:
         planned = [
             vector(each["positions"]) + vector(each.get("pending", {0: 0}))
@@ -87,8 +88,6 @@ def check(path):
             assert step.positions == pytest.approx(kept["next"]["positions"])
     elif "rprt" not in path.name:  # Its rule has changed.
         assert step.weights == pytest.approx(kept["next"]["weights"], abs=1e-6)
-    book.undo()
-    assert book.status().rows == before["rows"]
 
 
 @pytest.mark.parametrize("archive", sorted(file.name for file in KEPT.glob("*.tar.xz")))

@@ -1,5 +1,6 @@
 """`regretless step`, `status`, `undo`, `set`, `add` and `retire`."""
 
+import errno
 import os
 import stat
 import sys
@@ -61,13 +62,16 @@ def step(
     """
 
     def deliver(done: Any) -> None:
-        if sys.stdout is None:
-            raise InputError("there is no standard output to print the orders on. The next step resends them")
-        if json:
-            terminal.print_json(done.summary())
-        else:
-            _print_step(done)
-        _flush()
+        try:
+            if json:
+                terminal.print_json(done.summary())
+            else:
+                _print_step(done)
+            _flush()
+        except OSError as error:
+            raise InputError(
+                f"cannot print the step: {error.strerror}. The next one resends any orders"
+            ) from None
 
     _open(book).step(
         prices,
@@ -174,6 +178,8 @@ def _open(path: Path) -> Any:
 
 def _flush() -> None:
     """Orders count as delivered once they have left this process, and in a file once they are on the disk."""
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "there is no standard output")
     sys.stdout.flush()
     if sys.stdout is sys.__stdout__ and stat.S_ISREG(os.fstat(1).st_mode):
         os.fsync(1)

@@ -116,7 +116,9 @@ def _due(
             recent = np.append(book.journal.column("time", max(0, book.rows - RECENT)), times[1:])
             before, schedule = (
                 schedule,
-                schedule.reading(pieces[key], book.settings, recent, arrival.given, new),
+                schedule.reading(
+                    pieces[key].local(arrival.offsets), book.settings, recent, arrival.given, new
+                ),
             )
             if new and schedule is before:
                 findings.notes.append(f"{what} end before those that the book has, and were not used.")
@@ -127,18 +129,16 @@ def _due(
             findings.notes.append(f"{late} came late, or was revised. It applies from the first new row.")
         tables[key], schedules[key] = schedule.due(times[1:])
         if new and not len(schedules[key].times) and keeper.is_current(key):
-            _note_age(keeper, key, what, tables[key], book.rows + new - 1, findings)
+            placed: Any = tables[key].rows
+            entries = np.append(book.table_rows(key, RECENT), book.rows + placed[-RECENT:])
+            if len(entries) > (key not in pieces):  # One target that is never given again is meant to stand.
+                _note_age(what, entries, book.rows + new - 1, findings)
     return tables, schedules
 
 
-def _note_age(
-    keeper: TradingKeeper, key: str, what: str, table: Targets, last: int, findings: Findings
-) -> None:
+def _note_age(what: str, entries: Ints, last: int, findings: Findings) -> None:
     """A table that has gone quiet for much longer than it used to may be a file that is no longer updated."""
-    book = keeper.book
-    assert table.rows is not None
-    rows = np.append(book.table_rows(key, RECENT), book.rows + table.rows[-RECENT:])
-    if len(rows) and (age := last - rows[-1]) > (2 * np.diff(rows).max() if len(rows) > 1 else PATIENCE):
+    if (age := last - entries[-1]) > (2 * np.diff(entries).max() if len(entries) > 1 else PATIENCE):
         findings.notes.append(
             f"{what} are stale: the latest came {age:,} rows ago, and carries on. Is the file still being updated?"
         )

@@ -27,6 +27,7 @@ class Arrival(NamedTuple):
     prices: Floats  # Of the new rows.
     events: list[Event]
     unterminated: bool  # A file did not end its last line.
+    offsets: pd.Series | None  # From UTC, if the times were written as local midnights.
 
 
 def read_rows(
@@ -70,7 +71,7 @@ def read_rows(
                 f"The book's last row was not checked against these prices, so if they are adjusted, {missed}. "
                 "Keep two or more seen rows in the file."
             )
-    return Arrival(given, prices, sorted(events, key=lambda event: event.row), unterminated)
+    return Arrival(given, prices, sorted(events, key=lambda event: event.row), unterminated, table.offsets)
 
 
 def _stated(book: Stored, split: Any, compounds: bool) -> dict[int, float]:

@@ -9,7 +9,7 @@ from regretless.core.errors import InputError
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.data import Targets
 from regretless.data.arrange import Table, check_same_clock
-from regretless.data.targets import in_force_from, known_from, place
+from regretless.data.targets import in_force_from, known_from, on_local_clock, place
 from regretless.live.trading.settings import Settings
 
 NEVER = np.iinfo(np.int64).min
@@ -23,6 +23,10 @@ class Piece(NamedTuple):
     by_position: bool = False  # It is an array, whose rows are those of the prices.
     whole: bool = False  # Each row is a whole portfolio.
     term: str | None = None
+
+    def local(self, offsets: pd.Series | None) -> "Piece":
+        """Return it on the clock of prices that were written as local midnights, with these offsets."""
+        return self._replace(table=on_local_clock(self.table, offsets))
 
 
 class Schedule(NamedTuple):
