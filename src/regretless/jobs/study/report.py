@@ -144,7 +144,7 @@ def _pairs(settings: Settings, noun: str, key: str, title: str) -> Table:
         (name, [each[noun], each["against"]], each) for name, setting in settings for each in setting[key]
     ]
     noise = ", with the same noise" * (noun == "follower")
-    return _table(title, ["A", "B"], columns, rows, f"Each pair meets on the same windows{noise}.")
+    return _table(title, ["A", "B"], columns, rows, f"{title}: each pair meets on the same windows{noise}.")
 
 
 def _table(

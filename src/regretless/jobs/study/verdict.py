@@ -88,7 +88,8 @@ def _against_baselines(settings: Settings, noun: str, score: str, widening: floa
             (theirs is None) - (ours is None) if each[key] is None else each[key],
             each[f"{key}_interval"],
         )
-        lucky = bool(ends and 0 < abs(lead) < widening * (ends[1] - lead))
+        reach = widening * (ends[1] - lead) if ends else math.inf  # One trial has no interval.
+        lucky = each[key] is not None and 0 < abs(lead) < reach
         for outcomes in (own.setdefault(each[noun], {}), together):
             outcomes.setdefault(BASELINES[each["against"]], []).append(
                 Outcome(_number(ours), _number(theirs), lead, lucky)
