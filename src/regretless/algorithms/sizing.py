@@ -19,7 +19,7 @@ LEAST_HALF_LIFE = 12.0  # In rows. Otherwise it is a quarter for the average, an
 MOST_RISK = 2.0  # On one row, as a multiple of the target.
 MOST_SCALE_UP = 4.0  # Of a mixture, whose strategies may cancel.
 LEAST_CORRECTION, MOST_CORRECTION = 0.01, 4.0  # Of a variance.
-LARGEST_SURPRISE = 25.0  # A row's squared P&L counts up to so many forecast variances.
+LARGEST_SURPRISE = 100.0  # A row's squared P&L counts up to so many forecast variances.
 STALE = 0.25  # If prices that did not move carry this share of a position, its P&L says nothing of its risk.
 PRIOR_ROWS, PRIOR_DECAY = 10.0, 0.9  # The belief that the forecasts are right, which soon fades.
 

@@ -31,6 +31,7 @@ UNDATED_YEAR = 252.0
 REVIEWS = 52  # A year.
 LAG = 0.1  # In years: the weights held trail the best mix by so long.
 LEAST_EDGE = 0.1  # The book stands aside once every Sharpe ratio is below minus this, until one is positive.
+MOST_SCALE_TO_TARGET = 8.0  # It seeks out strategies that hedge each other, so it needs more than a blend.
 NEGLIGIBLE = 1e-6
 SINCE, INVESTED, ASIDE, SPREAD = range(4)  # Of `Combination.sums`.
 
@@ -115,8 +116,8 @@ def _propose(
 ) -> float:
     year, target = max(rows_per_year(experts.venue) or UNDATED_YEAR, 1.0), target_risk(experts.venue)
     invested = _choose(proposer, experts.payoffs, experts.positions, year, target, goal)
-    most = max(MOST_SCALE_UP, math.sqrt(len(weights)))
-    scale = scale_goal(experts.venue, goal, most if target else min(proposer.sums[SPREAD], most))
+    most = MOST_SCALE_TO_TARGET if target else min(proposer.sums[SPREAD], MOST_SCALE_UP)
+    scale = scale_goal(experts.venue, goal, most)
     for j in range(len(goal)):
         goal[j] *= scale * invested
     trade_to_edge(proposer.band, experts, max(year / 3, 16.0), position, goal)

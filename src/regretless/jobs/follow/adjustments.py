@@ -14,6 +14,7 @@ from regretless.jobs.follow.desk import Desk, Holder, Layout, open_desk, state_t
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Strategies
+from regretless.jobs.follow.survey import withdraw_bounds
 from regretless.limits.covariance import split_shares
 
 
@@ -71,7 +72,7 @@ class Adjustments:
         counts += [desk.rounding.rests] if desk.rounding else []
         for follower, book in zip(self.followers, self.books, strict=True):
             follower.split(book, asset, ratio)
-        desk.survey.rows[0] = -1  # The bounds are in the old shares.
+        withdraw_bounds(desk.survey)  # The bounds are in the old shares.
         if desk.mandate:
             counts += [desk.mandate.sizing.positions, desk.mandate.volumes]
             desk.mandate.sizing.usual[asset] /= ratio
@@ -86,6 +87,7 @@ class Adjustments:
         if not np.allclose(shares, self.held, rtol=1e-12, atol=0):
             accounts.planned[book], accounts.held[book] = shares + self.pending, shares
             self.desk.limits.steady[0] = False
+            withdraw_bounds(self.desk.survey)
         # An asset that was settled, and is held after all, has had its warm-up.
         risk = self.desk.risk
         risk.seen[(shares != 0) & ~self.desk.market.listed & (risk.weight > 0)] = risk.warmup + 1
@@ -141,6 +143,7 @@ class Adjustments:
         paid = np.array([costs.get(name, 0.0) for name in COSTS])
         self.desk.limits.steady[0] = False
         accounts.paid[book] += paid
+        withdraw_bounds(self.desk.survey)
         accounts.traded[book] += costs.get("traded", 0.0)
         accounts.pnl[book] -= paid.sum() + loss
         accounts.owed[book] += paid.sum() + loss
@@ -178,7 +181,7 @@ class Adjustments:
                 leaf[...] = old[path]
         state_terms(desk, settings, self.layout)
         if changes.keys() & {*COSTS, "lot"}:  # A bound would take the new terms for the old rows too.
-            desk.survey.rows[0] = -1
+            withdraw_bounds(desk.survey)
         desk.limits.steady[0] = False
         self.settings, self.desk = settings, desk
         self._changed()

@@ -25,6 +25,11 @@ def start_survey(start: Floats, periods_per_year: float) -> Survey:
     )
 
 
+def withdraw_bounds(survey: Survey) -> None:
+    """Note that the run has done something that the survey does not cover."""
+    survey.rows[0] = -1
+
+
 @jitable
 def take_in(survey: Survey, positions: Floats, payoffs: Floats) -> None:
     survey.rows[0] += 1

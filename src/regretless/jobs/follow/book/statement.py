@@ -9,6 +9,7 @@ from regretless.core.state import Floats
 from regretless.jobs.follow.desk import COUNTERS, LIMITED
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.run import FollowRun
+from regretless.jobs.follow.survey import withdraw_bounds
 
 
 def named(run: FollowRun, shares: Floats) -> dict[str, float]:
@@ -63,7 +64,7 @@ def adopt(run: FollowRun, real: Mapping[str, Any]) -> bool:
     slack = gained[:book].max() - gained[book] + desk.pursuit_costs[book] - real["pursuit_cost"]
     accounts.slack[0] = max(0.0, accounts.slack[0] + slack)
     desk.pursuit_costs[book], desk.limits.steady[0] = real["pursuit_cost"], False
-    desk.survey.rows[0] = -1  # Nothing is proved of how another rule pursued.
+    withdraw_bounds(desk.survey)  # Nothing is proved of how another rule pursued.
     return True
 
 
