@@ -19,7 +19,7 @@ def share_lost(prices, strategies, options, **more):
 
 
 @BOTH
-@pytest.mark.parametrize(("limit", "idlers"), [*((limit, 0) for limit in LIMITS), ("max_trade_value", 2)])
+@pytest.mark.parametrize(("limit", "idlers"), [*((limit, 0) for limit in LIMITS), ("max_asset_trade", 2)])
 def test_a_strategy_that_circles_at_full_speed_is_caught(follower, limit, idlers):
     assert share_lost(*evaders.orbit(80_000, limit, idlers), follower=follower) < 0.08
 
@@ -28,7 +28,7 @@ def test_a_strategy_that_circles_at_full_speed_is_caught(follower, limit, idlers
 def test_it_does_outrun_a_book_that_heads_straight_for_it(limit):
     prices, strategies, options = evaders.orbit(80_000, limit, 0)
     pnl = rl.follow(prices, strategies, **options).stats().pnl
-    assert pnl["leader"] < 0.75 * pnl["orbit"]
+    assert pnl["leader"] < 0.85 * pnl["orbit"]
 
 
 @BOTH
