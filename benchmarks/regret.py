@@ -47,7 +47,8 @@ def against_evaders(rows=400_000):
     for limit in ("max_trade_value", "max_asset_trade", "several", "lot"):
         prices, strategies, options = evaders.orbit(rows, limit)
         blend, combine = (
-            rl.follow(prices, strategies, follower=each, **options).stats().pnl for each in ("blend", "combine")
+            rl.follow(prices, strategies, follower=each, **options).stats().pnl
+            for each in ("blend", "combine")
         )
         made = {"blend": blend["book"], "combine": combine["book"], "leader": blend["leader"]}
         lost = ", ".join(f"{name} {1 - pnl / blend['orbit']:.1%}" for name, pnl in made.items())

@@ -75,7 +75,7 @@ class Combine(Follower):
     >>> strategies = ["momentum", "mean-reversion", "hold"]
     >>> follower = rl.Combine(max_weight=0.5)
     >>> result = rl.follow(rl.sample_prices(), strategies, follower=follower, capital=1e6, target_vol=0.1)
-    >>> float(result.weights.max().max())
+    >>> print(result.weights.max().max().round(2))
     0.5
 
     References
