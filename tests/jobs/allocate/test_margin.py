@@ -77,6 +77,12 @@ def test_even_weights_sell_nothing_short(algo, options):
     pd.testing.assert_frame_equal(allowed.weights, plain.weights)
 
 
+def test_the_leverage_holds_after_the_fee_while_an_asset_has_no_price():
+    prices = {"a": [1, np.nan, 1], "b": [1, 0.8, 1]}
+    result = run(prices, "crp:weights=a=1+b=1", leverage=2, fee=0.02)
+    assert result.weights.sum(axis=1).tolist() == pytest.approx([2, 2, 2], abs=1e-12)
+
+
 def test_interest_is_for_a_year_where_there_are_dates():
     prices = pd.DataFrame({"a": 5.0}, pd.to_datetime(["2020-01-01", "2020-01-04", "2020-07-01"]))
     result = rl.allocate(prices, "crp:weights=a=2", leverage=2, rate=0.06)

@@ -65,15 +65,23 @@ def _drift(ledger: MarginLedger, moves: Moves, t: int, rate: float) -> None:
 def _trade(ledger: MarginLedger, moves: Moves, t: int, asked: Floats) -> float:
     """An asset without a price keeps its value, and the others make room for it within the leverage."""
     weights, sellable, target = ledger.weights, ledger.sellable, ledger.target
-    room, gross = ledger.leverage, 0.0
+    frozen = gross = traded = 0.0
     for i in range(len(target)):
         sellable[i], target[i] = (weights[i], asked[i]) if moves.tradable[t, i] else (0.0, 0.0)
-        room -= abs(weights[i] - sellable[i])
+        frozen += abs(weights[i] - sellable[i])
         gross += abs(target[i])
-    if gross > max(room, 0.0) + ROUNDING:
-        for i in range(len(target)):
-            target[i] *= max(room, 0.0) / gross
-    kept, traded = after_fees(1.0, sellable, target, ledger.fee, len(target)), 0.0
+    kept = 1.0
+    for attempt in range(20):  # The fee makes what is frozen a larger share of wealth, and so takes room too.
+        room = max(ledger.leverage - frozen / kept, 0.0)
+        if gross > room + ROUNDING:
+            for i in range(len(target)):
+                target[i] *= room / gross
+            gross = room
+        elif attempt:
+            break
+        kept = after_fees(1.0, sellable, target, ledger.fee, len(target))
+        if kept <= 0:
+            break
     for i in range(len(target)):
         traded += abs(sellable[i] - kept * target[i])
         weights[i] = target[i] if moves.tradable[t, i] else weights[i] / kept

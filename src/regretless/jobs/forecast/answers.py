@@ -40,7 +40,7 @@ class ForecastStep(Step):
 
     def table(self) -> pd.DataFrame:
         shown = self.issued.assign(forecast=[f"{value:.8g}" for value in self.forecasts])
-        return shown.rename(columns=str.capitalize).rename_axis("Time")
+        return shown.rename(columns=str.capitalize).set_axis(shown.index.astype(str).rename("Time"))
 
 
 @dataclass(frozen=True, kw_only=True)
