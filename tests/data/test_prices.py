@@ -171,6 +171,14 @@ def test_splits_are_pointed_out():
     assert all(part in note for part in ("GBP", "2020-08-31", "4-for-1"))
 
 
+def test_a_fall_by_a_third_in_a_crash_is_no_split():
+    prices = rl.sample_prices()
+    prices.loc["2020-08-31":, "GBP"] /= 1.5
+    assert "3-for-2" in load_prices(prices).notes[0]
+    prices.loc["2020-08-31":, ["USD", "JPY", "CHF"]] *= 0.8
+    assert load_prices(prices).notes == []
+
+
 def test_missing_prices_are_counted():
     values = np.array([[1, NAN, NAN, 1, 1], [NAN, NAN, 1, NAN, 1], [1, 1, 1, NAN, NAN]]).T
     assert load_prices(values, delist_after=2).missing() == {"prices": 7, "late_listings": 1, "delistings": 2}

@@ -17,19 +17,19 @@ def split_notes(values: Floats, index: pd.Index, assets: pd.Index) -> list[str]:
     notes = []
     for prices, asset in zip(values.T, assets, strict=True):
         priced = prices > 0
-        rows = None if priced.all() else np.flatnonzero(priced)
-        known = prices if rows is None else prices[rows]
+        known = prices if priced.all() else prices[priced]
         moves = known[1:] / known[:-1]
-        large = np.flatnonzero((moves < 0.7) | (moves > 1.85))
-        if not len(large):
+        if not len(large := np.flatnonzero((moves < 0.7) | (moves > 1.85))):
             continue
-        sizes = np.abs(np.log(moves[large]))
+        sizes, rows = np.abs(np.log(moves[large])), np.flatnonzero(priced)
         usual = np.quantile(np.abs(np.log(moves[:10_000])), 0.5, method="lower") if len(moves) > 1 else 0.0
         misses = np.abs(sizes[:, None] - np.log(RATIOS))
         for k in np.flatnonzero((misses < TOLERANCES).any(axis=1) & (sizes > 8 * usual))[: MOST_NOTES + 1]:
             t, ratio = large[k] + 1, RATIOS[misses[k].argmin()]
+            fallen = values[rows[t]] < 0.9 * values[rows[t - 1]]
+            if ratio < 2 and fallen.sum() > max(2, (values[rows[t]] > 0).sum() / 2):  # The market crashed.
+                continue
             split = f"{ratio:g}-for-1" if moves[t - 1] < 1 else f"1-for-{ratio:g}"
-            when = time_text(index[t if rows is None else rows[t]])
-            move = f"{asset} goes from {known[t - 1]:g} to {known[t]:g} at {when}"
+            move = f"{asset} goes from {known[t - 1]:g} to {known[t]:g} at {time_text(index[rows[t]])}"
             notes.append(f"{move}, which looks like an unadjusted {'3-for-2' if ratio < 2 else split} split.")
     return notes[:MOST_NOTES] + ["More moves look like splits."] * (len(notes) > MOST_NOTES)
