@@ -56,6 +56,10 @@ def test_a_large_grid_is_summed_up():
     assert len(result.summary()["settings"][0]["comparisons"]) == 13
 
 
+def test_a_win_in_every_setting_is_called_one():
+    assert "best-stock beat buy and hold in every setting" in repr(study("best-stock", fee=[0, 1e-4]))
+
+
 def test_luck_is_seldom_taken_for_skill_however_many_the_trials():
     """Neither of two like assets is the better, though any one table says that one is."""
     narrow = claimed = 0

@@ -121,6 +121,8 @@ def _standing(name: str, outcomes: Mapping[str, Outcome], measure: str) -> str:
 
 
 def _losses(outcomes: Outcomes, unit: str) -> str:
+    if all(each.lead > 0 for own in outcomes.values() for each in own):
+        return f"beat {listed([*outcomes])} in every {unit}"
     tallies = [
         f"to {baseline} in {sum(each.lead < 0 for each in own):,} of {count(len(own), unit)}"
         for baseline, own in outcomes.items()
