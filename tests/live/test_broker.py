@@ -76,9 +76,17 @@ class Desk:
         options |= {"kind": "points", "commission": 0.1} if self.points else {"fee": 0.001}
         options |= chance.choice([{}, {"max_position": 9}, {"long_only": True}, {"holdings": {"A": 3}}])
         options |= chance.choice([{}, {"capital": 1e5}, {"capital": 1e5, "lot": 1}])
+        mine = targets(self.prices)
+        if "capital" in options and not self.points:
+            options |= chance.choice(
+                [{"max_net": "0.5%"}, {"max_value": 900, "max_gross": "2%"}, {"compound": True}]
+            )
+            options |= chance.choice([{}, {"volume": 50 + self.prices, "max_participation": 0.05}])
+            options |= chance.choice([{}, {"units": "weights"}])
+            mine = mine / 1000 if "units" in options else mine
         self.funded, strategies = (
             "capital" in options,
-            {"trend": "momentum:window=5", "mine": targets(self.prices)},
+            {"trend": "momentum:window=5", "mine": mine},
         )
         # The broker starts one row earlier, so that it has the save's last orders as it would any others.
         batch = rl.follow(self.prices[: SAVED + self.delay].ffill(), strategies, **options)
@@ -143,7 +151,7 @@ class Desk:
                 self.retired = bool(self.book.retire(asset="C"))
             case 3:
                 self.book.add(
-                    strategy={f"new {self.row}": self.chance.choice(["hold", -targets(self.prices)])}
+                    strategy={f"new {self.row}": self.chance.choice(["hold", "mean-reversion:window=3"])}
                 )
             case 4:
                 self.book.set(max_trade=1)
@@ -178,6 +186,7 @@ class Desk:
         else:
             step = book.step(**given)
         assert (step.orders, step.positions) == (pytest.approx(tried.orders), pytest.approx(tried.positions))
+        believed = self.believed
         self.check(step, report)
         if not failed:
             for each in step.resent:
@@ -190,6 +199,17 @@ class Desk:
                     broker.held += shares * (due <= self.row)
                 broker.working = [each for each in broker.working if each[0] > self.row]
             self.trade()
+            if self.report == "holdings" and not step.resent and chance.random() < 0.15:
+                self.redo(given, believed)
+
+    def redo(self, given, believed):
+        """Undo a step whose orders the broker has, and take it again."""
+        self.book.undo()
+        self.believed = believed
+        step = self.book.step(**given | {"holdings": self.broker.held.copy()})
+        self.check(step, "holdings")
+        self.broker.take(step.id, step.orders, self.row + self.delay)
+        self.trade()
 
     def check(self, step, report):
         adjustments = np.array([step.adjustments.get(asset, 0) for asset in ASSETS])

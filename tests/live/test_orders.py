@@ -269,3 +269,22 @@ def test_tables_of_weights_volume_fill_prices_and_limits_go_on_as_in_the_batch(p
     live, batch = history(book), follow(prices, weights, **options, **tables)
     assert_same(live.pnl, batch.pnl)
     pd.testing.assert_frame_equal(live.stats(), batch.stats())
+
+
+@pytest.mark.parametrize("since", [0, 1])
+def test_after_an_undo_fills_may_start_at_the_standing_orders_or_the_undone_ones(prices, path, since):
+    book = wanting(prices, path, max_trade=300)
+    for t in (0, 1):
+        book.step(upto(prices, t))
+    book.undo()
+    traded = fills(*([prices.index[SAVED + t], "A", 300, prices.A.iloc[SAVED + t]] for t in range(since, 2)))
+    step = book.step(upto(prices, 1), fills=traded)
+    assert (step.positions["A"], step.orders["A"]) == pytest.approx((900, 300))
+
+
+def test_empty_fills_on_the_first_step_leave_the_saved_positions(prices, book):
+    step = book.step(upto(prices, 0), fills=[])
+    assert step.adjustments == {}
+    assert book.step(upto(prices, 1), fills=[]).adjustments == pytest.approx(
+        {a: -q for a, q in step.orders.items()}
+    )

@@ -81,8 +81,8 @@ def _from_report(
     """Nobody was sent the orders of missed rows, so the book makes none until the last."""
     run, first, last = keeper.run, rows.first, rows.stop - 1
     opening, fills = [Event(first, MISSED)] * (last > first), report.fills or []
-    if report.fills == [] and not run.settings["delay"] and keeper.journal.last_step().kind == "save":
-        findings.notes.append("No step has sent orders yet, so the saved positions are taken as held.")
+    if report.fills is not None and (reason := _spares_last_orders(keeper, fills, report.undone)):
+        findings.notes.append(f"{reason}, so the positions that the book had are taken as held.")
     elif report.fills is not None:
         opening.append(Event(first, REVERSAL, None, blotter.reversal()))
     # Fills of the book's last row are in the prices and shares of before any rebase.
@@ -115,6 +115,22 @@ def _from_report(
         closing.append(Event(rows.stop, PENDING, None, [named(run, each) for each in queue[1:]]))
         keeper.apply(closing[-1], rows.prices[-1])
     return columns, events + closing, orders
+
+
+def _spares_last_orders(keeper: TradingKeeper, fills: list[Event], undone: list[Entry]) -> str | None:
+    """Say why some fills are silent on the last orders that stand, where that does not mean that those failed."""
+    if keeper.run.settings["delay"]:
+        return None
+    if not fills:
+        return (
+            "There are no fills, and no step has sent orders"
+            if keeper.journal.last_step().kind == "save"
+            else None
+        )
+    traded = sum(keeper.in_order({each[1]: each[2]}) for event in fills for each in event.value)
+    ordered = sum(keeper.in_order(entry.orders) for entry in undone)
+    is_undone = undone and np.allclose(traded, ordered, rtol=1e-9, atol=1e-9)
+    return "The fills are exactly the orders that were undone" if is_undone else None
 
 
 def _as_sent(keeper: TradingKeeper, rows: Rows, entry: Entry) -> Sent:
