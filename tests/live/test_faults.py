@@ -47,7 +47,7 @@ def test_killed_at_random_moments_within_a_step(path):
         return process, time.perf_counter()
 
     rows, kills, torn = SAVED, 0, 0
-    while kills < 100:
+    while kills < 200:
         process, start = started(rows)
         if rows == SAVED or kills % 2:  # The commit is the moment that matters, and it is short.
             while process.is_alive() and not journal.exists():
@@ -63,7 +63,7 @@ def test_killed_at_random_moments_within_a_step(path):
         assert again.rows in (0, 2)
         rows += 2
         assert_same(vector(again.positions), batch.positions.iloc[rows - 1])
-    assert torn >= 5
+    assert torn >= 10
     book.step(prices)
     assert_same(history(book).pnl, batch.pnl)
 

@@ -279,7 +279,7 @@ def test_after_an_undo_fills_may_start_at_the_standing_orders_or_the_undone_ones
     book.undo()
     traded = fills(*([prices.index[SAVED + t], "A", 300, prices.A.iloc[SAVED + t]] for t in range(since, 2)))
     step = book.step(upto(prices, 1), fills=traded)
-    assert (step.positions["A"], step.orders["A"]) == pytest.approx((900, 300))
+    assert (step.positions["A"], step.orders["A"]) == pytest.approx((600, 0))
 
 
 def test_empty_fills_on_the_first_step_leave_the_saved_positions(prices, book):

@@ -114,9 +114,8 @@ class Book:
             )
             step = replace(step, notes=keeper.notes + step.notes, resent=delivery.as_resent(journal.unsent()))
             if dry_run:
-                step.notes.append(
-                    "This was a dry run: the book is as it was, and these orders are not to be sent."
-                )
+                warning = ", and these orders are not to be sent" * bool(step.orders)
+                step.notes.append(f"This was a dry run: the book is as it was{warning}.")
             else:
                 entry = keeper.commit("step", step)
                 step, unsent = replace(step, id=entry.id if entry and step.rows else None), journal.unsent()

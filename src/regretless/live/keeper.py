@@ -63,7 +63,7 @@ class Keeper:
 
     def amend(self, command: str, **options: Any) -> list[str]:
         """Do `add`, `retire` or `set`, and return sentences that say what was done."""
-        raise InputError(f"{command} is not for a book of {self.command}")
+        raise InputError(f"{command} is not for a book that `regretless {self.command}` saved")
 
     def wake(self) -> None:
         """Bring the run to the journal's end."""
