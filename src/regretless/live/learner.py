@@ -24,14 +24,6 @@ def first_unfit(prices: Floats, zero_allowed: bool, points: bool) -> int:
     return -1
 
 
-class Rows:
-    run: Any
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy binds its own buffers, since copies of views would no longer share memory."""
-        return type(self), (self.run,)
-
-
 class Learner:
     """Checks each row before anything is learnt from it, so that a refused row changes nothing."""
 
