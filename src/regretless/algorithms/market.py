@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 
 
@@ -19,6 +20,7 @@ class Patience(NamedTuple):
     rows: int = 1
 
 
+@by_reference
 class Market(NamedTuple):
     patience: Patience
     points: bool  # Only differences mean anything, so zero and below are prices like any other.

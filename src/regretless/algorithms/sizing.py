@@ -12,6 +12,7 @@ import numpy as np
 
 from regretless.algorithms.market import Market
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints
 
 YEAR = 365.25 * 86_400 * 10**9
@@ -27,6 +28,7 @@ PRIOR_ROWS, PRIOR_DECAY = 10.0, 0.9  # The belief that the forecasts are right, 
 FORECASTS, WEIGHT, REALISED, EXPECTED, PRIOR, LAST = range(6)
 
 
+@by_reference
 class Sizing(NamedTuple):
     target_vol: float  # A year, as a fraction of the capital. 0 for none.
     periods_per_year: float  # 0 to count them from the times so far.

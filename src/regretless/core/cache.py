@@ -34,7 +34,7 @@ _TOOLS = (
     sys.version,
     *(library.__version__ for library in (numba, llvmlite, np)),
     # These files steer the compiler from outside the kernels.
-    *((_CORE / name).read_bytes() for name in ("compiled.py", "linking.py", "cache.py")),
+    *((_CORE / name).read_bytes() for name in ("compiled.py", "linking.py", "references.py", "cache.py")),
 )
 _NUMBA_SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
 

@@ -13,7 +13,7 @@ import numba
 from numba.extending import intrinsic, overload, register_jitable
 
 from regretless.core.cache import KernelCache
-from regretless.core.linking import AsPart
+from regretless.core.linking import AsPart, AsWhole
 
 
 def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
@@ -116,7 +116,9 @@ def kernel(
     if function is None:
         return functools.partial(kernel, allocates=allocates, reorder=reorder, inline=inline)
     _mark(function, "kernel", allocates, reorder, inline)
-    compiled = numba.njit(function, nogil=True, forceinline=inline, **_options(allocates, reorder))
+    compiled = numba.njit(
+        function, nogil=True, forceinline=inline, pipeline_class=AsWhole, **_options(allocates, reorder)
+    )
     if compiled is function:  # NUMBA_DISABLE_JIT is set, for debugging.
         function.py_func = function
         return function

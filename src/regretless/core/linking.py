@@ -1,11 +1,13 @@
-"""Compiling a step only as a part of the kernels that call it.
+"""Compiling a step only as a part of the kernels that call it, and a kernel with no work wasted.
 
 Numba optimises and emits each function on its own, with all its callees linked in, so a step at depth n is
 compiled n times. No one calls a step's own machine code, and skipping it saves up to half the compile time.
 """
 
+import gc
 from typing import Any
 
+import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -18,7 +20,39 @@ class AsPart(Compiler):
         return super().compile_extra(func)
 
 
-class _Part(JITCodeLibrary):
+class AsWhole(Compiler):
+    """A `pipeline_class` for kernels."""
+
+    def compile_extra(self, func: Any) -> Any:
+        self.state.library = _Whole(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
+        collects = gc.isenabled()
+        gc.disable()  # The compiler keeps most of what it makes, so collecting finds little, slowly.
+        try:
+            return super().compile_extra(func)
+        finally:
+            if collects:
+                gc.enable()
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        """The kernel's own optimisation covers each function in it."""
+        module.data_layout = self._codegen._data_layout
+
+
+class _Whole(_Library):
+    def _optimize_final_module(self) -> None:
+        if any(function.name.startswith("NRT_MemInfo_alloc") for function in self._final_module.functions):
+            super()._optimize_final_module()  # Numba's own passes prune the counts of references.
+            return
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, True
+        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class _Part(_Library):
     def _optimize_final_module(self) -> None:
         pass
 

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 from regretless.limits.norms import Limits
 from regretless.limits.options import Shape, Unit
@@ -12,6 +13,7 @@ VOLATILITY, GROSS, NET, GROUP, POSITION, TRADE, ASSET_TRADE = map(int, Shape)
 SHARES, MONEY, VOLUME = map(int, Unit)
 
 
+@by_reference
 class Levels(NamedTuple):
     """Every limit has a level for each asset: its own, its group's or the book's.
 

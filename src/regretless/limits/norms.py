@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.limits.covariance import variance
 
@@ -17,6 +18,7 @@ NET, LEVEL = range(2)  # Rows of `limits.group_scratch`.
 WHOLE = -2  # Its column for all the assets. The last is for those in no group.
 
 
+@by_reference
 class Limits(NamedTuple):
     """Limits named `per_` are held as reciprocals of their squares, so that an absent one is zero.
 

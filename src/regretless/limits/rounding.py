@@ -13,6 +13,7 @@ import numpy as np
 
 from regretless.core.compiled import jitable
 from regretless.core.random import Stream, uniform
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, cell
 from regretless.limits.lots import ROUNDING
 from regretless.limits.norms import Limits, is_inside
@@ -22,6 +23,7 @@ FIRST_INTERVAL = 250  # In rows. Later ones add 3·t^⅔, so that there are abou
 DRAW, DUE = range(2)
 
 
+@by_reference
 class Rounding(NamedTuple):
     source: Stream
     first: Floats  # The draw, which every book shares, or −1.

@@ -12,12 +12,14 @@ import numpy as np
 from regretless.algorithms.followers.base import Experts
 from regretless.algorithms.followers.venue import quote
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Floats
 
 WIDTH = 1.25
 TRADE = 0.2  # Impact is priced for a trade of this share of the goal's usual stray.
 
 
+@by_reference
 class Band(NamedTuple):
     squares: Floats  # This and the next give the variance of each asset's changes of price.
     counts: Floats

@@ -8,9 +8,11 @@ import numpy as np
 from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.random import Stream
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 
 
+@by_reference
 class BaselineState(NamedTuple):
     backs_leader: bool
     weights: Floats

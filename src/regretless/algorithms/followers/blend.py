@@ -32,12 +32,14 @@ from regretless.algorithms.rules.adahedge import AdaHedge
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.errors import number
 from regretless.core.random import Stream
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 
 LEAST_URGENCY = 0.03
 NEGLIGIBLE = 1e-18  # A weight left to decay further would reach the floats that processors are slow at.
 
 
+@by_reference
 class Mixture(NamedTuple):
     rule: Any
     speed: float  # 1/lag.

@@ -25,6 +25,7 @@ from regretless.algorithms.vectors import copy, dot
 from regretless.core.compiled import jitable
 from regretless.core.errors import number, positive
 from regretless.core.random import Stream
+from regretless.core.references import by_reference
 from regretless.core.state import Floats
 
 UNDATED_YEAR = 252.0
@@ -36,6 +37,7 @@ NEGLIGIBLE = 1e-6
 SINCE, INVESTED, ASIDE, SPREAD = range(4)  # Of `Combination.sums`.
 
 
+@by_reference
 class Combination(NamedTuple):
     max_weight: float
     beliefs: Beliefs

@@ -19,6 +19,7 @@ from regretless.algorithms.selectors.base import extremes
 from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.compiled import generic, jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints, cell
 
 FALLS = 3.0
@@ -28,6 +29,7 @@ GRACE, GRACE_ROUNDS = 2.0, 250  # Of √ΣB² at the start, and how slowly that 
 OWN, PEAK, FALL, SQUARES, FADED, BUDGET = range(6)  # Of `Guarded.sums`.
 
 
+@by_reference
 class Guarded(NamedTuple):
     mixture: Any  # A blend's state, whose rule is AdaHedge.
     proposer: Any

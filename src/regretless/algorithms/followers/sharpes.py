@@ -12,6 +12,7 @@ import numpy as np
 from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.memory import require_memory
+from regretless.core.references import by_reference
 from regretless.core.state import Floats
 
 # Sharpe ratios are yearly, and times are in years.
@@ -23,6 +24,7 @@ HIGHEST, SPACING, POINTS = 4.0, 1 / 3, 25  # The grid.
 SWEEPS = 3
 
 
+@by_reference
 class Beliefs(NamedTuple):
     prior: Floats
     chances: Floats  # (strategies, points of the grid).

@@ -12,12 +12,14 @@ import numpy as np
 from regretless.algorithms.market import Market
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.jobs.follow.options import COSTS
 
 FEES, IMPACT, BORROW, COMMISSION = map([*COSTS].index, ("fee", "impact", "borrow", "commission"))
 
 
+@by_reference
 class Accounts(NamedTuple):
     delay: int
     costly: bool

@@ -11,6 +11,7 @@ from regretless.algorithms.sizing import start_sizing
 from regretless.algorithms.strategies import Style
 from regretless.core.memory import require_memory
 from regretless.core.random import stream
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 from regretless.jobs.follow.accounts import BORROW, Accounts, open_accounts
 from regretless.jobs.follow.mandate import SHARES, STATED, TERMS, VOLUME_ROWS, Mandate
@@ -31,6 +32,7 @@ COUNTERS = ("rows_limited", "rows_chasing", "rows_over_limit", "fills_over_limit
 OUTCOME, LEADER, LIMITED, CHASING, OVER_LIMIT, FILLS_OVER_LIMIT, SWITCHES, TRADED_ROWS, COUNTS = range(9)
 
 
+@by_reference
 class Desk(NamedTuple):
     """Holders are the strategies, then the books, then (if they are wanted) the strategies without limits."""
 

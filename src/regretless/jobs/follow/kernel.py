@@ -12,6 +12,7 @@ from regretless.algorithms.market import observe
 from regretless.algorithms.strategies import Style
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import assume, generic, jitable, kernel
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, fill, mark, order, settle
 from regretless.jobs.follow.desk import (
@@ -54,6 +55,7 @@ from regretless.limits.rounding import Rounding, draw_lots, unround
 TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
 
 
+@by_reference
 class Followers(NamedTuple):
     """A chain, since their states differ in type. One that is idle has no book, and only shapes the loop."""
 
@@ -62,6 +64,7 @@ class Followers(NamedTuple):
     rest: Any
 
 
+@by_reference
 class Record(NamedTuple):
     """A row for each row of prices, of the first book."""
 

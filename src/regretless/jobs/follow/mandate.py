@@ -10,6 +10,7 @@ from regretless.algorithms.market import Market
 from regretless.algorithms.sizing import Sizing, open_row, scale_to_target
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, Accounts
 from regretless.jobs.follow.options import COSTS
@@ -28,6 +29,7 @@ SHARES, VALUE, WEIGHTS = range(3)
 STATED, IN_FORCE, LAST_POSITIVE = range(3)  # Of `Mandate.capital`.
 
 
+@by_reference
 class Mandate(NamedTuple):
     compound: bool
     moves: bool  # Some limit must be worked out on each row.

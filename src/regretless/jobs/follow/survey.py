@@ -6,9 +6,11 @@ import numpy as np
 
 from regretless.algorithms.selectors.base import extremes
 from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 
 
+@by_reference
 class Survey(NamedTuple):
     periods_per_year: float  # 0 to count them from the times, or NaN if there are none.
     began: Ints  # The first row's time.

@@ -6,6 +6,7 @@ import numpy as np
 
 from regretless.core.compiled import jitable
 from regretless.core.memory import require_memory
+from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 from regretless.limits.covariance import is_full
 
@@ -20,6 +21,7 @@ STILL, AGE, AWAY, WITHDRAWN, GAP_EXCESS, GAP_SHARE = range(6)
 RETURNS, FADE, SCALE = range(3)
 
 
+@by_reference
 class Risk(NamedTuple):
     """Arrays have a column for each asset."""
 
