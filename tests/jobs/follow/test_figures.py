@@ -65,6 +65,12 @@ def test_a_loss_to_a_baseline_is_said_plainly():
     assert "lost to the leader so far" in repr(rl.follow(prices, strategies, follower="equal"))
 
 
+def test_a_run_too_short_for_an_interval_could_be_luck():
+    prices = PRICES[:20]
+    strategies = {"long": constant(prices, [1, 1, 1]), "other": constant(prices, [2, -1, 0])}
+    assert "could be luck" in repr(rl.follow(prices, strategies, follower="equal"))
+
+
 def test_a_strategy_may_share_a_name_with_a_baseline_or_a_part():
     result = rl.follow(PRICES, {"equal": "hold", "costs": "momentum"}, **JOB)
     assert result.stats().index.is_unique and result.attribution.columns.is_unique

@@ -7,6 +7,7 @@ from typing import Any
 from regretless.jobs.follow.charts import BASELINE_NAMES, follow_charts
 from regretless.jobs.follow.figures import FollowFigures
 from regretless.output import pursuit
+from regretless.output.bootstrap import Interval
 from regretless.output.report import NO_PROMISE, Report, Table, amount, count, foresight, gaps, percent, span
 from regretless.output.statistics import sharpe
 
@@ -54,11 +55,8 @@ def _against_baselines(result: FollowFigures) -> str:
     scores = {name: float(sharpe(each.returns()[result.warmup :, 0], year)) for name, each in holders.items()}
     measure, spell = "Sharpe ratio" if year else "Sharpe ratio a row", "{:.2f}".format if year else amount
     if any(map(math.isnan, scores.values())):
-        measure, spell, scores = (
-            "P&L",
-            amount,
-            {name: float(each.pnl[-1, 0]) for name, each in holders.items()},
-        )
+        measure, spell = "P&L", amount
+        scores = {name: float(each.pnl[-1, 0]) for name, each in holders.items()}
     book, intervals = scores.pop("book"), result.comparisons()
     verbs = {
         name: "matched" if math.isclose(book, score, rel_tol=1e-9) else "beat" if book > score else "lost to"
@@ -69,7 +67,7 @@ def _against_baselines(result: FollowFigures) -> str:
     lucky = [
         BASELINE_NAMES[name]
         for name, verb in verbs.items()
-        if verb != "matched" and intervals["low"][name] <= 0 <= intervals["high"][name]
+        if verb != "matched" and Interval(*intervals.loc[name]).could_be_luck
     ]
     luck = ["", f" The difference from {''.join(lucky)} could be luck.", " Both differences could be luck."]
     return f"With a {measure} of {spell(book)}, it {verbs['equal']} {equal} and {second}.{luck[len(lucky)]}"
