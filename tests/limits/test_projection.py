@@ -65,10 +65,11 @@ def random_case(seed, **speeds):
         )
     terms = FollowSettings.of(options, range(n))[0]
     limits = open_desk(terms, Layout(n, [], [Holder(Style.TARGET)], Patience(30), False, False)).limits
+    # Even if it is long only.
     limits.max_net[limits.max_net < 1], limits.max_group[limits.max_group < 1] = (
         0,
         0,
-    )  # Even if it is long only.
+    )
     limits.price[:], limits.covariance[:], limits.free[:] = price, covariance, True
     limits.free[0] = rng.random() < 0.7 or not limits.low[0] <= x[0] <= limits.high[0]
     best = np.zeros(n)
@@ -81,7 +82,7 @@ def random_case(seed, **speeds):
 @pytest.mark.parametrize(
     "speeds", [{"max_trade": 0.05}, {"max_trade_value": 3}, {"max_trade": 0.05, "max_trade_value": 3}]
 )
-def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
+def test_the_projection_is_as_short_as_a_cone_solver_finds(speeds):
     cases = [case for seed in range(100) if (case := random_case(seed, **speeds))[-1] is not None]
     assert len(cases) > 80
     for _, limits, best, rows, least in cases:

@@ -46,6 +46,7 @@ class Region:
         raise NotImplementedError
 
     def contains_each(self, points: Floats) -> Any:
+        """Say which of the points, one in each row, are inside."""
         return np.array([bool(self.contains(point)) for point in points])
 
     def radius(self, start: Floats) -> float:

@@ -11,11 +11,11 @@ from typer import Argument, Option
 
 from regretless.cli import terminal
 from regretless.cli.declared import given, takes
+from regretless.cli.options import Json, Out
 from regretless.core.errors import InputError
 from regretless.jobs.book_options import AddOptions, SetOptions, StepOptions
 
 BookFile = Annotated[Path, Argument(help="A book that --save made.")]
-Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 
 
 @takes(StepOptions, repeats=["volume", "fill_prices"], omits=["delist_after", "long_only", "lot", "groups"])
@@ -88,11 +88,7 @@ def step(
     )
 
 
-def status(
-    book: BookFile,
-    out: Annotated[Path | None, Option(help="A folder for CSV files, summary.json and report.html.")] = None,
-    json: Json = False,
-) -> None:
+def status(book: BookFile, out: Out = None, json: Json = False) -> None:
     """Print a book's position, its last orders and how it has done. The book is not changed.
 
     Examples:

@@ -8,7 +8,15 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """The input cannot be used. The message names the cause and, where there is one, the cure."""
+    """The input cannot be used. The message names the cause and, where there is one, the cure.
+
+    >>> import regretless as rl
+    >>> try:
+    ...     rl.follow(rl.sample_prices(), "hold", target_vol=0.1)
+    ... except rl.InputError as error:
+    ...     print(error)
+    target_vol needs capital: the money behind the book
+    """
 
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:

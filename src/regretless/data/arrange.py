@@ -81,24 +81,24 @@ def _clash(where: str, label: Any, time: Any, one: float, other: float) -> Input
 
 def join(tables: Sequence[Table]) -> Table:
     """Join tables on time. One asset may come in several pieces, which must agree where they overlap."""
-    head = tables[0]
+    first = tables[0]
     if len(tables) == 1:
-        return head
+        return first
     daily = all(table.local_days for table in tables)
     if not daily and any(getattr(table.index, "tz", None) for table in tables):
-        head = replace(head, index=instants(head.index, head.offsets), offsets=None)
+        first = replace(first, index=instants(first.index, first.offsets), offsets=None)
     elif daily and len({str(table.index.tz) for table in tables}) > 1:
-        head = replace(head, index=days_of(head.index))
-    times = [on_clock(table, head.index, head.name, daily) for table in tables]
+        first = replace(first, index=days_of(first.index))
+    times = [on_clock(table, first.index, first.name, daily) for table in tables]
     for table in tables:
-        if table.timed != head.timed or (not head.timed and len(table.index) != len(head.index)):
-            raise InputError(f"{head.name} and {table.name} cannot be joined without a time in every row")
-    zone = getattr(head.index, "tz", None)
+        if table.timed != first.timed or (not first.timed and len(table.index) != len(first.index)):
+            raise InputError(f"{first.name} and {table.name} cannot be joined without a time in every row")
+    zone = getattr(first.index, "tz", None)
     times = [own.tz_convert(zone) if zone else own for own in times]
     # A file with none of the wanted assets adds no rows.
     used = (own for own, table in zip(times, tables, strict=True) if len(table.labels))
-    index = times[0][:0].append(list(used)).unique().sort_values().rename(head.index.name)
-    labels = head.labels.append([table.labels for table in tables[1:]]).unique()
+    index = times[0][:0].append(list(used)).unique().sort_values().rename(first.index.name)
+    labels = first.labels.append([table.labels for table in tables[1:]]).unique()
     check_shape("the joined table", len(index), len(labels), bytes_per_cell=16)
     values = np.full((len(index), len(labels)), np.nan)
     for table, own in zip(tables, times, strict=True):
@@ -109,8 +109,8 @@ def join(tables: Sequence[Table]) -> Table:
             raise _clash(where, table.labels[j], own[i], table.values[i, j], known[i, j])
         values[cells] = np.fmax(known, table.values)
     said: Any = {key: [x for t in tables for x in getattr(t, key)] for key in ("notes", "origins", "skipped")}
-    order = head.date_order if len({table.date_order for table in tables}) == 1 else None
-    joined = Table("the prices", values, index, labels, head.timed, offsets=head.offsets, date_order=order)
+    order = first.date_order if len({table.date_order for table in tables}) == 1 else None
+    joined = Table("the prices", values, index, labels, first.timed, offsets=first.offsets, date_order=order)
     return replace(joined, long=all(table.long for table in tables), **said)
 
 

@@ -30,11 +30,11 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     held = {i for i, row in enumerate(rows) if known.intersection(map(words.fold, row))}
     texts = (i for i, row in enumerate(rows) if {*map(cell_kind, row)} <= {Cell.TEXT, Cell.BLANK})
     names = {i: {*map(words.word, rows[i])} for i in texts if i not in held and len(rows[i]) > 1}
-    heads = [i for i in names if names[i] & {*words.SYMBOLS, *words.TIMES, *AMOUNTS}]
-    spans = {i: range(i + 1, end) for i, end in itertools.pairwise([*heads, len(rows)])}
-    tables = [i for i in heads if names[i] & AMOUNTS and held.intersection(spans[i])]
-    titles = {i: "".join([row[0] for row in rows[max(0, i - 2) : i] if len(row) == 1][-1:]) for i in heads}
-    others = {i for i in heads if any(map(TRADES.search, names[i])) or OTHER.fullmatch(titles[i])}
+    headers = [i for i in names if names[i] & {*words.SYMBOLS, *words.TIMES, *AMOUNTS}]
+    spans = {i: range(i + 1, end) for i, end in itertools.pairwise([*headers, len(rows)])}
+    tables = [i for i in headers if names[i] & AMOUNTS and held.intersection(spans[i])]
+    titles = {i: "".join([row[0] for row in rows[max(0, i - 2) : i] if len(row) == 1][-1:]) for i in headers}
+    others = {i for i in headers if any(map(TRADES.search, names[i])) or OTHER.fullmatch(titles[i])}
     tables = [i for i in tables if i not in others] or tables[:1]
     if not tables:
         return None
@@ -46,7 +46,7 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
             cure = ', or if it is another account, title it so: "Account 2"' * (rows[i] == header)
             raise InputError(f"{grid.name}, row {i + 1}: a second table starts. Keep one{cure}")
         seen |= own
-    alike = [i for i in heads if i in tables or (rows[i] == header and i not in others)]
+    alike = [i for i in headers if i in tables or (rows[i] == header and i not in others)]
     counts = {k: len(grid.ragged.get(k, grid.columns)) for i in alike for k in spans[i]}
     chosen = [k for k in counts if k in held or (rows[k] and 2 * counts[k] > len(header))]
     for k in (k for k in chosen if k in held and not len(rows[k]) <= len(header) <= counts[k]):

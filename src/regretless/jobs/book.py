@@ -108,10 +108,8 @@ class Book:
         with self._opened(keep=not dry_run) as keeper:
             if orders is not None and isinstance(keeper, ForecastKeeper):
                 raise InputError("orders is not for a book of forecasts. Use --json, or `status --out`")
-            journal, step = (
-                keeper.journal,
-                keeper.step(prices, **given, **({"accept": True} if accept else {})),
-            )
+            journal = keeper.journal
+            step = keeper.step(prices, **given, **({"accept": True} if accept else {}))
             step = replace(step, notes=keeper.notes + step.notes, resent=delivery.as_resent(journal.unsent()))
             if dry_run:
                 warning = ", and these orders are not to be sent" * bool(step.orders)

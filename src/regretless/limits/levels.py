@@ -39,11 +39,9 @@ def set_limits(levels: Levels, capital: float, limits: Limits) -> None:
         limits.high[j] = 0.0 if levels.retired[j] else math.inf
         limits.per_asset_trade[j], levels.halted[j] = 0.0, False
         for i in range(len(levels.stated)):
-            level, shape, unit = (
-                levels.values[levels.stated[i, 0], j],
-                levels.stated[i, 1],
-                levels.stated[i, 2],
-            )
+            level = levels.values[levels.stated[i, 0], j]
+            shape = levels.stated[i, 1]
+            unit = levels.stated[i, 2]
             level = -level * capital if level < 0 else level
             if unit == VOLUME and level < math.inf:
                 level *= levels.volume[j]

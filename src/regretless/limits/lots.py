@@ -59,10 +59,8 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
     breach = _breach(limits, step)
     if breach <= INSIDE:
         return True
-    before, nearer = (
-        _breach(limits, position),
-        squared_distance(step, goal) < squared_distance(position, goal),
-    )
+    before = _breach(limits, position)
+    nearer = squared_distance(step, goal) < squared_distance(position, goal)
     if breach < before and nearer and not is_inside(limits, exact):
         return False  # Well on a way back that one row cannot finish.
     # To stand still outside, because every lot adds risk, would be to stand there for good.

@@ -27,9 +27,8 @@ DRAW, DUE = range(2)
 class Rounding(NamedTuple):
     source: Stream
     first: Floats  # The draw, which every book shares, or −1.
-    turns: (
-        Floats  # This and the next two have a row for each book: the draw as turned, and the next turn's row.
-    )
+    # This and the next two have a row for each book: the draw as turned, and the next turn's row.
+    turns: Floats
     thresholds: Floats
     rests: Floats  # What rounding took from the last goal.
     scratch: Floats  # One row.

@@ -35,9 +35,8 @@ class Entry(NamedTuple):
     rows: int  # How many were new.
     time: Any  # Of the book's last row, as JSON.
     orders: dict[str, float]
-    prices: dict[
-        str, list[Any]
-    ]  # For each order: the price, and what a share is worth, or None if it is in money.
+    # For each order: the price, and what a share is worth, or None if it is in money.
+    prices: dict[str, list[Any]]
     delivered: str | None = None
     undone: str | None = None
 

@@ -98,7 +98,6 @@ def new_book(path: str | Path, settings: Mapping[str, Any]) -> Iterator[Journal]
         journal = Journal(database)
         journal.write_settings(settings)
         yield journal
-        journal.mark_delivered(
-            [journal.number]
-        )  # A backtest's last orders are part of where the book starts.
+        # A backtest's last orders are part of where the book starts.
+        journal.mark_delivered([journal.number])
     log.info("Saved the book %s. `regretless step` takes in new rows.", path)

@@ -37,11 +37,9 @@ class Learner:
             raise InputError("give the assets' names, each once")
         if zero is not None and zero not in ZEROS:
             raise unknown("meaning of zero", zero, ZEROS)
-        self._names, self._zero, self._delist_after = (
-            self._labels.tolist(),
-            zero,
-            None if delist_after is None else whole("delist_after", delist_after),
-        )
+        self._names = self._labels.tolist()
+        self._zero = zero
+        self._delist_after = None if delist_after is None else whole("delist_after", delist_after)
         self._prices = np.zeros(len(self._labels))
         self._first_unfit = bound(first_unfit, self._prices, zero is not None, points)
         self._time: float = -math.inf

@@ -19,9 +19,8 @@ from regretless.output.statistics import sharpe
 LEVEL, RESAMPLES = 0.95, 999
 FEWEST_ROWS, FEWEST_BLOCKS, MOST_BLOCKS = 30, 10, 250
 
-Smooth = Callable[
-    [Floats], tuple[Floats, Floats]
-]  # From some means, last axis, to a figure and its gradient.
+# From some means, last axis, to a figure and its gradient.
+Smooth = Callable[[Floats], tuple[Floats, Floats]]
 
 
 class Interval(NamedTuple):

@@ -87,9 +87,8 @@ def test_shrunk_blend_keeps_its_promise_against_an_adversary_that_watches_it(see
     paths, slopes = circlers(rounds, rng.uniform(-0.05, 0.05, 4), step), {}
 
     def payoff(t, state, action):
-        if (
-            t not in slopes
-        ):  # The follower is asked first. Reward whoever is doing best, from where it stands.
+        # The follower is asked first. Reward whoever is doing best, from where it stands.
+        if t not in slopes:
             totals = sum((paths[s] @ slopes[s] for s in range(max(1, t - 50), t)), np.zeros(4))
             away = paths[t, np.argmax(totals) if seed else t % 4] - state + 1e-9
             slopes[t] = away / np.linalg.norm(away)

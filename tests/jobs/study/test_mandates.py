@@ -89,9 +89,8 @@ def test_the_default_follower_of_a_volatility_target_is_follows():
 
 
 def test_it_says_when_the_book_lost(tmp_path, uncompiled):
-    rising = PRICES * np.exp(
-        np.outer(np.arange(300), [0.01, -0.01, -0.01])
-    )  # The leader has it right from the start.
+    # The leader has it right from the start.
+    rising = PRICES * np.exp(np.outer(np.arange(300), [0.01, -0.01, -0.01]))
     options = {"follower": "blend", "trials": 4, "length": LENGTH} | FUND
     result = rl.study(rising, "each", out=tmp_path, **options)
     (setting,) = result.summary()["settings"]

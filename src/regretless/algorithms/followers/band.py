@@ -45,10 +45,8 @@ def trade_to_edge(band: Band, experts: Experts, memory: float, position: Floats,
             band.squares[j], band.counts[j] = keep * band.squares[j] + move**2, keep * band.counts[j] + 1
         band.average[j] += speed * (goal[j] - band.average[j])
         if goal[j] != 0 and band.counts[j] > 0:
-            stray, held = (
-                stray + (goal[j] - band.average[j]) ** 2 * band.squares[j] / band.counts[j],
-                held + 1,
-            )
+            stray += (goal[j] - band.average[j]) ** 2 * band.squares[j] / band.counts[j]
+            held += 1
     if held:
         band.strays[0], band.strays[1] = band.strays[0] + speed * (stray / held - band.strays[0]), 1 / speed
     usual = math.sqrt(band.strays[0])

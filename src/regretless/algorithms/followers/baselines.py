@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.followers.base import (
+    NO_BOUNDS,
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    learn,
+    selected,
+    weigh,
+)
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.random import Stream
 from regretless.core.references import by_reference
@@ -29,7 +38,7 @@ class Baseline(Follower):
         return BaselineState(not self.mixes, weights, np.zeros(experts), cell(0))
 
     def bounds(self, state: BaselineState, hindsight: Hindsight) -> dict[str, Any]:
-        return {"bound": None, "bound_holds": None, "selection_bound": None}
+        return dict(NO_BOUNDS)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.followers.base import Experts, Follower, Hindsight, aim, learn, selected, weigh
+from regretless.algorithms.followers.base import (
+    NO_BOUNDS,
+    Experts,
+    Follower,
+    Hindsight,
+    aim,
+    learn,
+    selected,
+    weigh,
+)
 from regretless.algorithms.pursuit import checked_goal
 from regretless.algorithms.rules.custom import set_weights
 from regretless.core.random import Stream
@@ -31,7 +40,7 @@ class OwnFollower(Own, Follower):
         return OwnFollowerState(np.full(experts, 1 / experts), cell(0), follower.learn, follower.aim)
 
     def bounds(self, state: OwnFollowerState, hindsight: Hindsight) -> dict[str, Any]:
-        return {"bound": None, "bound_holds": None, "selection_bound": None}
+        return dict(NO_BOUNDS)
 
 
 @learn.register(OwnFollowerState)

@@ -218,9 +218,8 @@ def _direct(state: Signals, i: int, now: int, shares: Floats) -> None:
             shares[j] = _move(state, j, state.recent[now - window, j], price[j]) / unit[j]
         elif kind == REVERSION:
             shares[j] = -_move(state, j, average[j], price[j]) / unit[j]
-    for j in range(
-        len(shares) if worth > 0 else 0
-    ):  # So that its size says nothing, however prices have grown.
+    # So that its size says nothing, however prices have grown.
+    for j in range(len(shares) if worth > 0 else 0):
         shares[j] /= worth
     if kind == SPREAD and unit[a] > 0 and unit[b] > 0:
         ahead = _move(state, a, average[a], price[a])

@@ -19,17 +19,17 @@ class Top(NamedTuple):
 
 
 def find_top(grid: Grid) -> Top:
-    head = grid.rows(range(min(len(grid), max(15, min(300, 3000 // len(grid.columns))))))
-    kinds = [list(map(cell_kind, row)) for row in head]
-    start, key = _dated_start(kinds, grid.name) or _undated_start(head, kinds, grid.name)
+    opening = grid.rows(range(min(len(grid), max(15, min(300, 3000 // len(grid.columns))))))
+    kinds = [list(map(cell_kind, row)) for row in opening]
+    start, key = _dated_start(kinds, grid.name) or _undated_start(opening, kinds, grid.name)
     for i in reversed(range(start)):
-        if set(kinds[i]) == {Cell.BLANK} and (key is not None or set(head[i]) <= {"", "-"}):
-            head[i] = []  # Such as dashes for units.
-        if head[i]:
-            if not _is_data(head, kinds, i, key):
+        if set(kinds[i]) == {Cell.BLANK} and (key is not None or set(opening[i]) <= {"", "-"}):
+            opening[i] = []  # Such as dashes for units.
+        if opening[i]:
+            if not _is_data(opening, kinds, i, key):
                 break
             start = i
-    return Top(_header(head[:start], head[start], len(grid.columns)), start, key)
+    return Top(_header(opening[:start], opening[start], len(grid.columns)), start, key)
 
 
 def _dated_start(kinds: list[list[Cell]], name: str) -> tuple[int, int] | None:
@@ -45,7 +45,7 @@ def _dated_start(kinds: list[list[Cell]], name: str) -> tuple[int, int] | None:
     return next(i for i in rows if dated[i] == key), key
 
 
-def _undated_start(head: list[Row], kinds: list[list[Cell]], name: str) -> tuple[int, int | None]:
+def _undated_start(opening: list[Row], kinds: list[list[Cell]], name: str) -> tuple[int, int | None]:
     """Return the first row that has text only where a usual row has it."""
     numeric = (i for i, row in enumerate(kinds) if Cell.NUMBER in row)
     texts = {i: [j for j, kind in enumerate(kinds[i]) if kind is Cell.TEXT] for i in numeric}
@@ -53,9 +53,9 @@ def _undated_start(head: list[Row], kinds: list[list[Cell]], name: str) -> tuple
         raise InputError(f"{name} has no rows of numbers")
     usual = list(texts.values())[len(texts) // 2]
     start, *later = (i for i in texts if texts[i] == usual)
-    if later and _counts_columns(head[start], head[later[0]]):
+    if later and _counts_columns(opening[start], opening[later[0]]):
         start = later[0]
-    is_coded_time = len(head[start][0]) >= 6 and head[start][0].isdigit()
+    is_coded_time = len(opening[start][0]) >= 6 and opening[start][0].isdigit()
     return start, 0 if is_coded_time else None
 
 
@@ -65,17 +65,19 @@ def _counts_columns(row: Row, below: Row) -> bool:
     return row == ["", *counted[:-1]] or (row == counted and "." in "".join(below))
 
 
-def _is_data(head: list[Row], kinds: list[list[Cell]], i: int, key: int | None) -> bool:
+def _is_data(opening: list[Row], kinds: list[list[Cell]], i: int, key: int | None) -> bool:
     """Judge a row above plain data. Damaged data must not pass for a header, nor numeric tickers for data."""
     if key is not None and kinds[i][key : key + 1] == [Cell.DATE]:
         return True
-    above = next((row for row in reversed(head[:i]) if row), [])
+    above = next((row for row in reversed(opening[:i]) if row), [])
     if Cell.NUMBER not in kinds[i]:
-        is_holding = key is None and not _names_keys(head[i]) and any(word(cell) in SYMBOLS for cell in above)
+        is_holding = (
+            key is None and not _names_keys(opening[i]) and any(word(cell) in SYMBOLS for cell in above)
+        )
         return bool(above) and (is_holding or set(kinds[i]) == {Cell.BLANK})
-    if _names_keys(head[i]):
+    if _names_keys(opening[i]):
         return False
-    return len(above) >= len(head[i]) or (key is not None and not above and "." in "".join(head[i][1:]))
+    return len(above) >= len(opening[i]) or (key is not None and not above and "." in "".join(opening[i][1:]))
 
 
 def _names_keys(row: Row) -> bool:

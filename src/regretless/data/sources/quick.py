@@ -31,12 +31,12 @@ def quick_sheet(path: Path, name: str) -> Sheet | None:
     if not all(line.endswith(b"\n") for line in lines):
         return None
     with contextlib.suppress(InputError, pa.ArrowInvalid, UnicodeDecodeError):
-        head = b"".join(lines)
-        grid = text_grid(head.decode().encode(), name)
+        opening = b"".join(lines)
+        grid = text_grid(opening.decode().encode(), name)
         top = find_top(grid)
         sheet = find_table(grid, top)
-        limits.check_shape(name, size * len(lines) // len(head), len(sheet.columns), bytes_per_cell=20)
-        if len(sheet.rows) == len(lines) - top.start > 10 and grid.separator != " " and b' "' not in head:
+        limits.check_shape(name, size * len(lines) // len(opening), len(sheet.columns), bytes_per_cell=20)
+        if len(sheet.rows) == len(lines) - top.start > 10 and grid.separator != " " and b' "' not in opening:
             return _read_as(sheet, top, path)
     return None
 

@@ -60,10 +60,8 @@ def _columns(record: Record) -> Columns:
 
 def _drifted(weights: Floats, before: Floats, after: Floats) -> Floats:
     """Return what weights have become, with no trade, as prices moved."""
-    values, idle = (
-        weights * np.divide(after, before, where=before > 0, out=np.ones_like(before)),
-        1 - weights.sum(),
-    )
+    values = weights * np.divide(after, before, where=before > 0, out=np.ones_like(before))
+    idle = 1 - weights.sum()
     wealth = values.sum() + idle * (abs(idle) > ROUNDING)
     return values / wealth if wealth > 0 else 0 * values
 
@@ -138,10 +136,8 @@ class AllocateKeeper(TradingKeeper):
         earlier, values = self.advance(rows, events, last), np.nan_to_num(report.holdings)
         retired = self.run.holdable.isin(self.book.settings.retired)
         priced, unlisted = np.ones(len(values), np.bool_), np.zeros(len(values), np.bool_)
-        priced[: self.run.risky], unlisted[: self.run.risky] = (
-            rows.prices[-1] > 0,
-            ~self.run.listed[: self.run.risky],
-        )
+        priced[: self.run.risky] = rows.prices[-1] > 0
+        unlisted[: self.run.risky] = ~self.run.listed[: self.run.risky]
         for j in np.flatnonzero((values != 0) & unlisted & ~priced & ~retired):
             findings.notes.append(
                 f"{self.names[j]} is held, but is unlisted and has no price, so it is left out."
@@ -164,10 +160,8 @@ class AllocateKeeper(TradingKeeper):
         return {"weights": self.by_name(self.run.weights)}
 
     def result(self, prices: Prices, columns: Columns, events: Sequence[Event]) -> Comparison:
-        name, disturbed = (
-            self.book.settings.run["name"],
-            any(event.kind in (HOLDINGS, SET) for event in events),
-        )
+        name = self.book.settings.run["name"]
+        disturbed = any(event.kind in (HOLDINGS, SET) for event in events)
         record = Record(columns["weights"], columns["log_wealth"], columns["traded"])
         return Comparison({name: AllocateResult.of(name, self.run, prices, record, disturbed)})
 

@@ -28,9 +28,8 @@ COPIED_BYTES = 2**27
 class Inputs:
     prices: Prices
     targets: Mapping[str, Targets] = field(default_factory=dict)  # Of the strategies that the user gives.
-    terms: Mapping[str, Targets] = field(
-        default_factory=dict
-    )  # The dated limits and costs, volume and fill prices.
+    # The dated limits and costs, volume and fill prices.
+    terms: Mapping[str, Targets] = field(default_factory=dict)
     lenders: tuple[pd.DataFrame, ...] = ()  # While these live, pandas copies before it writes to the targets.
     checksums: Mapping[str, int] = field(default_factory=dict)  # Of tables that were too large to copy.
 

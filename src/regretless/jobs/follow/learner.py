@@ -22,27 +22,28 @@ from regretless.jobs.follow.summary import summarise
 from regretless.live.learner import Learner
 
 
+@documents(FollowLearnerOptions)
 class FollowLearner(Learner):
-    @documents(FollowLearnerOptions)
+    """`rl.follow`, a row at a time, for your own event loop. It keeps no history.
+
+    A dated limit or cost, `volume` and `fill_prices` are tables as in `rl.follow`, or "each row" if you give
+    them to `step`.
+
+    Args:
+        assets: Their names, or how many there are.
+        strategies: A list of specs, or a mapping from names to specs. A name that maps to None is a strategy
+            whose targets you give to `step`.
+        {options}
+
+    >>> import regretless as rl
+    >>> learner = rl.FollowLearner(["A", "B", "C"], {"mine": None}, units="weights", capital=1000)
+    >>> learner.step([10, 20, 50], {"mine": {"A": 0.6, "B": 0.4}}).tolist()
+    [60.0, 20.0, 0.0]
+    """
+
     def __init__(
         self, assets: int | Sequence[Any], strategies: Any, **options: Unpack[FollowLearnerOptions]
     ) -> None:
-        """`rl.follow`, a row at a time, for your own event loop. It keeps no history.
-
-        A dated limit or cost, `volume` and `fill_prices` are tables as in `rl.follow`, or "each row" if you give
-        them to `step`.
-
-        Args:
-            assets: Their names, or how many there are.
-            strategies: A list of specs, or a mapping from names to specs. A name that maps to None is a strategy
-                whose targets you give to `step`.
-            {options}
-
-        >>> import regretless as rl
-        >>> learner = rl.FollowLearner(["A", "B", "C"], {"mine": None}, units="weights", capital=1000)
-        >>> learner.step([10, 20, 50], {"mine": {"A": 0.6, "B": 0.4}}).tolist()
-        [60.0, 20.0, 0.0]
-        """
         for key in only(Reading, options).keys() - only(FollowLearnerOptions, options).keys():
             raise InputError(f"a learner takes prices as numbers, so it has no {key}")
         given = validate(FollowLearnerOptions, options)

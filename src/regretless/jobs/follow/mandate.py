@@ -45,9 +45,8 @@ class Mandate(NamedTuple):
     closes: Floats  # This and the next keep the market's own while orders fill.
     priced: Flags
     sizing: Sizing
-    most_scale: (
-        Floats  # For each strategy and book, the most that sizing may multiply it by. 0: it is not sized.
-    )
+    # For each strategy and book, the most that sizing may multiply it by. 0: it is not sized.
+    most_scale: Floats
     scale: Floats  # What it did on this row.
 
 

@@ -179,14 +179,10 @@ def _total(desk: Desk, totals: Floats) -> None:
     for i in range(len(totals)):
         book = desk.strategies + i
         counts, own = desk.counts[book], totals[i]
-        own[0], own[1], own[2] = (
-            pnl[book],
-            pnl[best] - pnl[book],
-            counts[CHASING] / max(1, counts[TRADED_ROWS]),
-        )
-        own[3], own[4], own[5], own[6] = (
-            counts[SWITCHES],
-            desk.accounts.paid[book, FEES],
-            counts[OVER_LIMIT],
-            best,
-        )
+        own[0] = pnl[book]
+        own[1] = pnl[best] - pnl[book]
+        own[2] = counts[CHASING] / max(1, counts[TRADED_ROWS])
+        own[3] = counts[SWITCHES]
+        own[4] = desk.accounts.paid[book, FEES]
+        own[5] = counts[OVER_LIMIT]
+        own[6] = best

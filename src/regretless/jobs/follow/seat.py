@@ -59,13 +59,8 @@ def _within_trade_limits(limits: Limits, position: Floats, base: Floats, goal: F
     for j in range(len(goal)):
         if limits.free[j]:
             first, rest = base[j] - position[j], goal[j] - base[j]
-            x, y, z, price, own = (
-                rest**2,
-                first * rest,
-                first**2,
-                limits.price[j] ** 2,
-                limits.per_asset_trade[j],
-            )
+            x, y, z = rest**2, first * rest, first**2
+            price, own = limits.price[j] ** 2, limits.per_asset_trade[j]
             a, b, c = a + x, b + y, c + z
             value_a, value_b, value_c = value_a + price * x, value_b + price * y, value_c + price * z
             most = min(most, asks.crossing(own * x, own * y, own * z))

@@ -101,10 +101,8 @@ def _chase_cost(run: FollowRun, switches: float) -> float | None:
         return None
     step, width, swing = desk.step, diameter(run), math.inf
     if _is_surveyed(run):  # The lion keeps to the strategies' hull, so their box is the same for every draw.
-        width, swing = (
-            min(width, float(np.linalg.norm(np.ptp(desk.survey.box, axis=0)))),
-            desk.survey.swing[0],
-        )
+        width = min(width, float(np.linalg.norm(np.ptp(desk.survey.box, axis=0))))
+        swing = desk.survey.swing[0]
     if width == math.inf:
         return None
     linear, square = _cost_rates(run)

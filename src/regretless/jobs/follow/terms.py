@@ -157,8 +157,10 @@ def read_groups(source: Any, assets: pd.Index, written: Written) -> list[str | N
         pairs = _pairs([[label, *column] for label, column in frame.items()], assets)
     elif is_path(source):
         sheet = file_sheet(source, written.get("encoding"), cut=_all_text)
-        heads = [[label] * len(sheet.header) for label in sheet.labels]
-        columns = [head + column.to_pylist() for head, column in zip(heads, sheet.columns, strict=True)]
+        headings = [[label] * len(sheet.header) for label in sheet.labels]
+        columns = [
+            heading + column.to_pylist() for heading, column in zip(headings, sheet.columns, strict=True)
+        ]
         pairs = _pairs(columns, assets)
     else:
         raise InputError("groups must be a mapping from assets to groups, or a file with a column of each")

@@ -11,7 +11,7 @@ from regretless.output.statistics import strict
 
 @dataclass(frozen=True, kw_only=True)
 class ForecastStep(Step):
-    """What `Book.step` returns for a book of forecasts. It has no orders.
+    """What `Book.step` returns for a book of forecasts. It has no orders, and is otherwise a `Step`.
 
     Attributes:
         issued: A frame of the rows that are new or still wait for their outcomes: their `series` and `quantile`,

@@ -18,7 +18,7 @@ from regretless.jobs.forecast import intake
 from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.answers import ForecastStatus, ForecastStep
 from regretless.jobs.forecast.history import (
-    History,
+    StoredRows,
     columns_of,
     first_at_least,
     late_columns,
@@ -75,7 +75,7 @@ def saving(run: ForecastRun, advice: Advice, record: Record, options: Mapping[st
         "dated": isinstance(times, pd.DatetimeIndex),
         "zone": str(times.tz) if getattr(times, "tz", None) else None,
     }
-    history = History.of(intake.on_clock(advice, stored), record)
+    history = StoredRows.of(intake.on_clock(advice, stored), record)
     with new_book(options["save"], stored) as journal:
         journal.append(columns_of(history, stored) | late_columns())
         keeper = ForecastKeeper(journal)
@@ -199,7 +199,7 @@ class ForecastKeeper(Keeper):
 
     def _append(self, advice: Advice) -> Any:
         record = self.run.advance(advice)
-        self.journal.append(columns_of(History.of(advice, record), self.stored))
+        self.journal.append(columns_of(StoredRows.of(advice, record), self.stored))
         return record.forecasts
 
     def _rewrite(self, given: Advice, rows: Ints) -> Any:

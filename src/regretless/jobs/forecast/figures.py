@@ -159,6 +159,7 @@ class ForecastFigures:
         return pd.DataFrame(list(intervals.values()), index).set_axis(["difference", "low", "high"], axis=1)
 
     def summary(self) -> dict[str, Any]:
+        """Return the dictionary that `--json` prints: strict JSON, with None for what is not finite."""
         own = self._stats(self.record.forecasts[:, None], self._losses[:, None])
         return strict(
             {

@@ -17,14 +17,14 @@ from regretless.jobs.forecast.run import Record
 from regretless.live.journal import Journal
 
 
-class History(NamedTuple):
+class StoredRows(NamedTuple):
     advice: Advice
     forecasts: Floats  # As they were issued, as are the weights.
     weights: Floats
     arrivals: Ints
 
     @classmethod
-    def of(cls, advice: Advice, record: Record) -> "History":
+    def of(cls, advice: Advice, record: Record) -> "StoredRows":
         """Return that of rows whose outcomes, if any, came with them."""
         return cls(advice, record.forecasts, record.weights, np.zeros(len(advice.times), np.int64))
 
@@ -47,7 +47,7 @@ def first_at_least(journal: Journal, name: str, value: int) -> int:
     )
 
 
-def read_history(journal: Journal, stored: dict[str, Any], start: int = 0) -> History:
+def read_history(journal: Journal, stored: dict[str, Any], start: int = 0) -> StoredRows:
     def column(name: str) -> Any:
         return journal.column(name, start)
 
@@ -67,10 +67,10 @@ def read_history(journal: Journal, stored: dict[str, Any], start: int = 0) -> Hi
         name="the book",
         offsets=column("offset") if stored["zone"] else None,
     )
-    return History(advice, column("forecast"), column("weights"), arrivals)
+    return StoredRows(advice, column("forecast"), column("weights"), arrivals)
 
 
-def columns_of(history: History, stored: dict[str, Any]) -> dict[str, Any]:
+def columns_of(history: StoredRows, stored: dict[str, Any]) -> dict[str, Any]:
     advice = history.advice
     optional = {
         "series": None if advice.series is None else pd.Index(stored["series"]).get_indexer(advice.series),

@@ -11,7 +11,7 @@ from regretless.core.state import Flags, Floats, Ints
 from regretless.data.arrange import check_same_clock
 from regretless.data.cells.words import fold
 from regretless.jobs.forecast.advice import BY_ROW, Advice, as_advice, read_rows
-from regretless.jobs.forecast.history import History, stamps, times_of
+from regretless.jobs.forecast.history import StoredRows, stamps, times_of
 from regretless.jobs.forecast.keyed import local_times, spelt_alike
 
 
@@ -115,7 +115,7 @@ def changed_history(given: Advice, places: Ints, seen: Advice, series: list[Any]
     return None
 
 
-def merged(history: History, given: Advice, rows: Ints) -> tuple[History, Ints]:
+def merged(history: StoredRows, given: Advice, rows: Ints) -> tuple[StoredRows, Ints]:
     """Return a history with the given rows in it, and their places. `rows` has those of the ones it has already."""
     seen, forecasts, weights, arrivals = history
     old, length = rows >= 0, len(forecasts)
@@ -134,7 +134,7 @@ def merged(history: History, given: Advice, rows: Ints) -> tuple[History, Ints]:
     order = np.lexsort([rank, stamps(advice.times)])
     moved = order.argsort()
     arrivals = np.where(arrivals > 0, moved[arrivals - 1] + 1, 0)[order]
-    return History(advice.take(order), forecasts[order], weights[order], arrivals), moved[rows]
+    return StoredRows(advice.take(order), forecasts[order], weights[order], arrivals), moved[rows]
 
 
 def _joined(one: Advice, other: Advice) -> Advice:

@@ -45,7 +45,7 @@ class Method(TypedDict, total=False):
     ]
 
 
-class Series(TypedDict, total=False):
+class SeriesOptions(TypedDict, total=False):
     by: Annotated[str | int | None, Option("The column that says which series a row belongs to.", TABLE)]
     quantile: Annotated[
         str | int | None, Option("The column that gives each row's quantile level, such as 0.9.", TABLE)
@@ -55,11 +55,11 @@ class Series(TypedDict, total=False):
     ]
 
 
-class LearnerOptions(Method, Series, total=False):
+class LearnerOptions(Method, SeriesOptions, total=False):
     pass
 
 
-class ForecastOptions(Series, Written, Saving, total=False):
+class ForecastOptions(SeriesOptions, Written, Saving, total=False):
     target: Annotated[str | int | None, Option("The column of outcomes.", TABLE)]
     batch: Annotated[
         Period | None,

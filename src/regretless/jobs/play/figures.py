@@ -42,6 +42,7 @@ class PlayFigures:
         return float(self._totals[-1, 1:].max() - self.rounds * low)
 
     def summary(self) -> dict[str, Any]:
+        """Return the payoffs, the regret in its two parts, and its bound."""
         own, *experts = self._totals[-1].tolist()
         return {
             "follower": str(self.follower),

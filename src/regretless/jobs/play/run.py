@@ -143,10 +143,8 @@ class PlayRun:
     def _pay(self, payoffs: list[float]) -> None:
         record, t = self._record, self.rounds + 1
         record.payoffs[t] = payoffs
-        record.selected[t], record.leaders[t] = (
-            selected(self._state, record.payoffs[t, 1:]),
-            self._state.leader[0],
-        )
+        record.selected[t] = selected(self._state, record.payoffs[t, 1:])
+        record.leaders[t] = self._state.leader[0]
         self.rounds, self._moved = t, False
 
     def _paid(self, value: Any) -> float:

@@ -36,9 +36,8 @@ class Allocating:
         return [str(each.algo) for each in self.settings]
 
     def open(self) -> Trials:
-        found: dict[
-            int, Floats
-        ] = {}  # Every trial has the same seed, so a window that comes again is not run again.
+        # Every trial has the same seed, so a window that comes again is not run again.
+        found: dict[int, Floats] = {}
 
         def trials(windows: Windows, check: Check) -> Floats:
             for start in set(windows.starts.tolist()) - found.keys():

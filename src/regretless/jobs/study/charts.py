@@ -56,10 +56,8 @@ def _wins(result: StudyFigures, settings: Sequence[str], pair: Sequence[str] | N
         drawn, wide = np.arange(len(x)) < _MOST_DOTS, (wins(x, y, MARGIN) | wins(y, x, MARGIN)) & follows
         for values in (x, y, y - x):
             drawn[[values.argmin(), values.argmax()]] = True
-        ends, cross = (
-            [min(x.min(), y.min()), max(x.max(), y.max())],
-            {"symbol": "x-thin", "line": {"color": RED, "width": 1}},
-        )
+        ends = [min(x.min(), y.min()), max(x.max(), y.max())]
+        cross = {"symbol": "x-thin", "line": {"color": RED, "width": 1}}
         marks = [
             _dots(x, y, drawn & ~wide, "within 25%" if follows else "a trial", color=PALETTE[0], opacity=0.5),
             *[_dots(x, y, drawn & wide, "won by over 25%", color=RED, **cross)] * follows,

@@ -28,12 +28,8 @@ from regretless.jobs.study.windows import follow_openings, warm_up, window
 from regretless.output import statistics
 
 SELF_TUNING = ("blend", "pewr", "cfll")
-STATISTICS = (
-    "sharpe",
-    "volatility",
-    "drawdown",
-    "ruined",
-)  # Not for the paper's experts, who see the future.
+# Not for the paper's experts, who see the future.
+STATISTICS = ("sharpe", "volatility", "drawdown", "ruined")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +40,8 @@ class Following:
     strategies: Mapping[str, Source]
     followers: list[Follower]
     length: int
-    years: (
-        Floats | None
-    )  # With STATISTICS: the rows in a year of the window that opens on each row, once known.
+    # With STATISTICS: the rows in a year of the window that opens on each row, once known.
+    years: Floats | None
 
     def describe(self) -> dict[str, Any]:
         return {"risk": self.settings["risk"], "warmup": warm_up(self.settings)}

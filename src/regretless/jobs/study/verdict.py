@@ -84,10 +84,8 @@ def _against_baselines(settings: Settings, noun: str, score: str, widening: floa
     together: Outcomes = {}
     for setting, each in pairs:
         ours, theirs = named(setting)[each[noun]][measure], setting["baselines"][each["against"]][measure]
-        lead, ends = (
-            (theirs is None) - (ours is None) if each[key] is None else each[key],
-            each[f"{key}_interval"],
-        )
+        lead = (theirs is None) - (ours is None) if each[key] is None else each[key]
+        ends = each[f"{key}_interval"]
         reach = widening * (ends[1] - lead) if ends else math.inf  # One trial has no interval.
         lucky = each[key] is not None and 0 < abs(lead) < reach
         for outcomes in (own.setdefault(each[noun], {}), together):

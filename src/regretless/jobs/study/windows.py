@@ -45,10 +45,8 @@ def follow_openings(prices: Prices, settings: Sequence[FollowSettings], length: 
             f"length is {length:,}, and the first {longest:,} rows of each window only measure risk. "
             "Give a longer length, a shorter warmup, or a covariance"
         )
-    priced, windows = (
-        ~np.isnan(prices.values) if prices.points else prices.values > 0,
-        len(prices.index) - length,
-    )
+    priced = ~np.isnan(prices.values) if prices.points else prices.values > 0
+    windows = len(prices.index) - length
     ready = priced[:windows] | (settings[0].array("holdings", 0.0) == 0)
     for warmup in {warm_up(each) for each in settings if each["risk"] == "fixed" and each.measures_risk}:
         ready &= priced[warmup : warmup + windows]

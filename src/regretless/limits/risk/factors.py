@@ -19,12 +19,10 @@ from regretless.limits.risk.state import FADE, RETURNS, SCALE, Risk
 
 @jitable(inline=False)
 def learn_factors(risk: Risk) -> None:
-    moments, returns, fade, metric = (
-        risk.moments,
-        risk.scratch[RETURNS],
-        risk.scratch[FADE],
-        risk.scratch[SCALE],
-    )
+    moments = risk.moments
+    returns = risk.scratch[RETURNS]
+    fade = risk.scratch[FADE]
+    metric = risk.scratch[SCALE]
     factors, given = len(moments) - 1, len(risk.portfolios)
     for j in range(len(returns)):
         moments[factors, j] = fade[j] ** 2 * moments[factors, j] + returns[j] ** 2

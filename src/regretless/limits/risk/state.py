@@ -33,9 +33,8 @@ class Risk(NamedTuple):
     decay: float
     rows: Ints
     seen: Ints  # The prices since it listed, less the stale ones.
-    moments: (
-        Floats  # Weighted sums of products of returns: all, or as factors' rows and then each asset's own.
-    )
+    # Weighted sums of products of returns: all, or as factors' rows and then each asset's own.
+    moments: Floats
     weight: Floats
     lifetime: Floats
     signs: Floats

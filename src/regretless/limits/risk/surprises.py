@@ -11,10 +11,8 @@ from regretless.limits.covariance import variance
 from regretless.limits.risk.state import Risk
 
 MEAN, ROWS = range(2)  # Columns of `Risk.surprise`.
-PRIOR, MEMORY = (
-    5.0,
-    90.0,
-)  # The rows that a mean of 1 is worth at the start, and the most that the mean spans.
+PRIOR = 5.0  # The rows that a mean of 1 is worth at the start.
+MEMORY = 90.0  # The most rows that the mean spans.
 LARGEST = 25.0  # Of one row, so that a bad tick is soon forgotten.
 
 

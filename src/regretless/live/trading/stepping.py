@@ -114,11 +114,9 @@ def _due(
                 schedule = schedule.split(keeper.column(event), event.value, times[event.row - book.rows])
         if key in pieces:
             recent = np.append(book.journal.column("time", max(0, book.rows - RECENT)), times[1:])
-            before, schedule = (
-                schedule,
-                schedule.reading(
-                    pieces[key].local(arrival.offsets), book.settings, recent, arrival.given, new
-                ),
+            before = schedule
+            schedule = schedule.reading(
+                pieces[key].local(arrival.offsets), book.settings, recent, arrival.given, new
             )
             if new and schedule is before:
                 findings.notes.append(f"{what} end before those that the book has, and were not used.")

@@ -98,10 +98,8 @@ def doubt_settlements(
     count, retired = len(book.names), book.retired
     held = exposure[:count] != 0 if holdings is None else (exposure[:count] != 0) | (holdings[:count] != 0)
     gapped = np.flatnonzero(held & np.isnan(rows.prices).any(axis=0) & market.listed[:count])
-    trial, unpriced = (
-        Market._make(np.copy(each) if isinstance(each, np.ndarray) else each for each in market),
-        [],
-    )
+    trial = Market._make(np.copy(each) if isinstance(each, np.ndarray) else each for each in market)
+    unpriced = []
     for j in gapped:
         sold = holdings is not None and holdings[j] == 0
         for time, price in zip(rows.clock, rows.prices[:, j], strict=True):

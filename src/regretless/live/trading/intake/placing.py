@@ -38,15 +38,15 @@ def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool) -
 def _first_row(book: Stored, values: Floats, overlap: int | None, compounds: bool) -> int:
     """Return where rows with no times belong: at the book's start, over its last rows, or after them."""
     start = int(compounds and not np.isnan(values[0]).all())
-    head = _seen(book, start, compounds, start + min(len(values), 20))
-    given = values[: len(head)]
-    same = is_same(given, head)
+    opening = _seen(book, start, compounds, start + min(len(values), 20))
+    given = values[: len(opening)]
+    same = is_same(given, opening)
     # One asset that moves as it did is enough, so that a revised history is not taken for new rows.
     with np.errstate(all="ignore"):
-        alike = is_same(given * (head[-1:] / given[-1:]), head) & (given > 0)
-    moving = (np.diff(head, axis=0) != 0).sum(axis=0) >= 3
+        alike = is_same(given * (opening[-1:] / given[-1:]), opening) & (given > 0)
+    moving = (np.diff(opening, axis=0) != 0).sum(axis=0) >= 3
     whole_history = start + len(values) >= book.rows
-    if (alike.all(axis=0) & moving).any() or (whole_history and len(head) and same[0].all()):
+    if (alike.all(axis=0) & moving).any() or (whole_history and len(opening) and same[0].all()):
         return start
     first = max(start, book.rows - len(values))
     tail = _seen(book, first, compounds)
