@@ -55,7 +55,7 @@ class _Model(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, kind: Reference, name: str) -> types.Type | None:
+    def generic_resolve(self, kind: Reference, name: str) -> types.Type | None:  # type: ignore[override]
         return dict(zip(kind.instance_class._fields, kind.members, strict=True)).get(name)
 
 
