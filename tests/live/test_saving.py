@@ -69,6 +69,17 @@ def test_every_parameter_is_stored(prices, path):
     assert run["terms"]["half_life"] == 30
 
 
+def test_a_follower_is_stored_as_it_was_asked_for(path):
+    """At a volatility target, `blend` runs as a class that has no spec."""
+    job = {"capital": 1e6, "target_vol": 0.1, "fee": 1e-4, "max_net": "50%", "follower": "blend"}
+    prices = market(80)
+    rl.follow(prices[:75], ["momentum:window=3", "hold"], save=path, **job)
+    step = rl.Book.open(path).step(prices)
+    batch = rl.follow(prices, ["momentum:window=3", "hold"], **job).positions.iloc[-1]
+    assert batch.any()
+    assert step.positions == pytest.approx(batch.to_dict())
+
+
 def test_weights_from_a_file_outlive_it(prices, path, tmp_path):
     (file := tmp_path / "weights.csv").write_text("asset,weight\nB,0.75\nA,0.25\n")
     rl.allocate(prices[:SAVED], f"crp:weights={file}", save=path)

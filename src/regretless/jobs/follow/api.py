@@ -78,7 +78,7 @@ def follow(
         return (run := start(baseline)), finish(run)[0]
 
     run = start()
-    store = plan_save(given, table, run, tables) if "save" in given else None
+    store = plan_save(given, table, followers[0], run, tables) if "save" in given else None
     record, trail = finish(run)
     result = FollowResult(run, record, trail, inputs, rerun)
     if "out" in given:

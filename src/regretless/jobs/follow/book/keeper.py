@@ -40,7 +40,7 @@ STAND_INS = "stand-ins/"
 
 
 def plan_save(
-    options: Mapping[str, Any], prices: Prices, run: FollowRun, tables: Mapping[str, Any]
+    options: Mapping[str, Any], prices: Prices, follower: Follower, run: FollowRun, tables: Mapping[str, Any]
 ) -> Callable[[Record, Trail], None]:
     """Refuse, before the run, what could not be saved. Return the function that saves it afterwards."""
     refuse_taken(Path(options["save"]))
@@ -48,7 +48,7 @@ def plan_save(
         run.settings,
         {name: amending.described(name, each, run) for name, each in run.sources.items()},
     )
-    own = {"follower": describe(run.followers[0], run.assets), "strategies": strategies, "terms": dict(terms)}
+    own = {"follower": describe(follower, run.assets), "strategies": strategies, "terms": dict(terms)}
     settings = Settings.of("follow", own | {"changes": {}, "joined": {}}, prices, only(Reading, options))
 
     def save(record: Record, trail: Trail) -> None:
