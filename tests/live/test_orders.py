@@ -204,6 +204,8 @@ def test_undone_orders_that_were_traded_are_not_ordered_again(prices, path, dela
     book.undo()
     steps = [book.step(upto(prices, t), holdings={"A": 1000 * (t >= delay)}) for t in range(4)]
     assert [step.orders["A"] for step in steps] == [0] * 4
+    [told] = [note for note in steps[0].notes if "A +1,000" in note]
+    assert told.startswith("Undone, but not yet due" if delay else "The account differs")
 
 
 def test_a_retired_asset_is_sold_after_its_pending_orders_fill(prices, path):

@@ -45,8 +45,16 @@ def trade(
         columns, events, orders = _from_report(keeper, blotter, rows, events, report, findings)
         blotter.unsent &= waiting
         costs = None if delay else run.costs_of(orders)
+        undone = {entry.number for entry in report.undone}
+        working = sum(
+            (each.shares for each in blotter.sent if each.step in undone and each.due > last), 0 * orders
+        )
+        opening = (
+            "Undone, but not yet due, so still expected. If you cancel them, report that once they are due"
+        )
+        _tell(keeper, findings, opening, working)
         opening = "The account differs from what the book had assumed, and the orders start from it"
-        _tell(keeper, findings, opening, blotter.clean(run.planned - orders - blotter.expected))
+        _tell(keeper, findings, opening, blotter.clean(run.planned - orders - working - blotter.expected))
     else:
         paid, columns = _paid(run), keeper.advance(rows, events)
         orders = blotter.clean(blotter.orders) * keeper.market.listed
