@@ -3,6 +3,7 @@
 import copy
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regretless as rl
@@ -49,6 +50,23 @@ def test_a_refused_row_changes_nothing(prices, words, row, own, time):
             learner.step(row, own, time)
     batch = rl.follow(prices, {"trend": "momentum:window=3", "mine": {"A": 0}}, **LIMITS)
     assert_same(position, batch.positions.iloc[-1])
+
+
+@pytest.mark.parametrize("kind", ["returns", "percent", "relatives"])
+@pytest.mark.parametrize(("skip", "dated"), [(0, True), (1, True), (1, False)])
+def test_moves_give_the_backtest_of_the_same_kind(prices, kind, skip, dated):
+    returns = prices.set_axis(pd.date_range("2000", periods=len(prices), freq="ME")).pct_change()[skip:]
+    moves = {"returns": returns, "percent": 100 * returns, "relatives": 1 + returns}[kind]
+    moves.iloc[20, 1] = np.nan
+    options = {"kind": kind, "borrow": 0.01, **LIMITS}
+    batch = rl.follow(moves if dated else moves.to_numpy(), ["momentum:window=3", "hold"], **options)
+    learner = rl.FollowLearner(3, ["momentum:window=3", "hold"], **options)
+    for t, (time, row) in enumerate(moves.iterrows(), skip):
+        with pytest.raises(rl.InputError, match="cannot be"):
+            learner.step([-200, 1, 1], time=time if dated else None)
+        assert_same(learner.step(row.tolist(), time=time if dated else None), batch.positions.iloc[t])
+    assert batch.positions.iloc[-1].any()
+    assert learner.summary()["pnl"] == pytest.approx(batch.summary()["pnl"])
 
 
 def test_a_portfolio_with_cash_and_a_zero_that_is_missing(prices):

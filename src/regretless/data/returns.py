@@ -30,7 +30,7 @@ def compound(table: Table, points: bool = False) -> Table:
     if len(index) > 1 and np.isnan(moves[0]).all():
         moves = moves[1:]  # As `pct_change` leaves it: the starting row is there already.
     else:
-        index = _with_start(index) if table.timed else pd.RangeIndex(len(index) + 1)
+        index = with_start(index) if table.timed else pd.RangeIndex(len(index) + 1)
     operation: Any = np.add if points else np.multiply
     prices = np.empty((len(index), moves.shape[1]))
     prices[0], prices[1:] = operation.identity, moves
@@ -53,11 +53,11 @@ def compound(table: Table, points: bool = False) -> Table:
     return replace(table, values=prices, index=index)
 
 
-def _with_start(index: pd.Index) -> pd.Index:
+def with_start(index: pd.Index) -> pd.Index:
     """Add a time one usual step before the first."""
     top = index[:50]
     if getattr(index, "tz", None) and (days := days_of(top)) is not None:
-        return index.insert(0, day_starts(_with_start(days)[:1], index.tz)[0])
+        return index.insert(0, day_starts(with_start(days)[:1], index.tz)[0])
     if index.dtype.kind == "O":
         return index.insert(0, "start")
     one = pd.Timedelta(days=1) if top.dtype.kind in "mM" else 1

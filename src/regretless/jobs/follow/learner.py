@@ -13,6 +13,7 @@ from regretless.core.options import documents, only, validate
 from regretless.core.state import Floats
 from regretless.data import Reading
 from regretless.data.arrange import Table
+from regretless.data.returns import LEVELS
 from regretless.data.targets import in_force_from
 from regretless.jobs.follow.naming import choose_follower, name_strategies, name_units
 from regretless.jobs.follow.options import DeskOptions, FollowLearnerOptions
@@ -20,6 +21,7 @@ from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import DATED, FollowSettings
 from regretless.jobs.follow.summary import summarise
 from regretless.live.learner import Learner
+from regretless.live.moves import Moves
 
 
 @documents(FollowLearnerOptions)
@@ -47,10 +49,11 @@ class FollowLearner(Learner):
         for key in only(Reading, options).keys() - only(FollowLearnerOptions, options).keys():
             raise InputError(f"a learner takes prices as numbers, so it has no {key}")
         given = validate(FollowLearnerOptions, options)
-        super().__init__(
-            assets, given.get("zero"), given.get("delist_after"), points=given.get("kind") == "points"
-        )
+        kind, zero = given.get("kind", "prices"), given.get("zero")
+        points = kind in ("points", "pnl")
+        super().__init__(assets, None if kind == "pnl" else zero, given.get("delist_after"), points)
         self.assets = self._labels
+        self._moves = None if kind in LEVELS else Moves(kind, zero, len(self.assets))
         self._sources, tables = name_strategies(strategies, self.assets)
         for name in (name for name, table in tables.items() if table is not None):
             raise InputError(
@@ -59,9 +62,7 @@ class FollowLearner(Learner):
         desk = only(DeskOptions, given) | {"units": name_units(given.get("units"), tables)}
         if "max_participation" in desk:
             desk.setdefault("volume", DATED)
-        self._settings, self._dated_terms = FollowSettings.of(
-            desk, self.assets, given.get("kind") == "points"
-        )
+        self._settings, self._dated_terms = FollowSettings.of(desk, self.assets, points)
         self._follower = choose_follower(given).sized(lambda: (math.inf, math.inf))
         self._given = {name: i for i, name in enumerate(tables)}
         self._terms = {name: i for i, name in enumerate(self._settings.dated, len(tables))}
@@ -77,12 +78,24 @@ class FollowLearner(Learner):
         """Take in a row, and return the shares to hold, in the order of `assets`. With a delay, pending orders count.
 
         Args:
-            prices: A number for each asset, in order or by label. NaN is missing.
+            prices: A number of the learner's `kind` for each asset, in order or by label. NaN is missing.
             targets: Your strategies' targets: by name, or an array with a row for each. A name left out carries
                 on, and so does NaN in shares. Weights and values are a whole portfolio.
             time: The row's time. Without it, `delist_after` and `borrow` count rows.
             terms: This row's `volume`, `fill_prices`, or any limit or cost that was given as "each row".
         """
+        if self._moves is None:
+            return self._step(prices, targets, time, terms)
+        self._fill(row := np.empty(len(self.assets)), prices, "the prices")
+        position = self._step(self._moves.levels(row), targets, time, terms)
+        if opening := self._moves.keep(self._prices, targets, time, terms):
+            self._time = -math.inf
+            self._open()
+            for each in opening:
+                position = self._step(*each)
+        return position
+
+    def _step(self, prices: Any, targets: Any, time: Any, terms: Mapping[str, Any]) -> Floats:
         if isinstance(targets, np.ndarray) and targets.shape == self._tables.shape and not self._terms:
             self._tables[:] = targets
         else:

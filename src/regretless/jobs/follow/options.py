@@ -85,7 +85,10 @@ class BookOptions(DeskOptions, total=False):
 
 
 class FollowLearnerOptions(BookOptions, Gaps, total=False):
-    kind: Annotated[Literal["prices", "points"] | None, Option("What the numbers are: prices or points.")]
+    kind: Annotated[
+        Literal["prices", "returns", "percent", "relatives", "points", "pnl"] | None,
+        Option("What the numbers are: prices, returns, percent, relatives, points or pnl."),
+    ]
 
 
 class Configured(TypedDict, total=False):
