@@ -80,6 +80,10 @@ class Stored:
         arrays = self.journal.arrays
         return arrays.read(f"{key}/rows", max(0, arrays.length(f"{key}/rows") - last))
 
+    def table_values(self, key: str, last: int) -> Floats:
+        arrays = self.journal.arrays
+        return arrays.read(f"{key}/values", max(0, arrays.length(f"{key}/values") - last))
+
     def table(self, key: str) -> Targets:
         return Targets(*(self.journal.arrays.read(f"{key}/{field}") for field in Targets._fields))
 

@@ -15,9 +15,11 @@ from regretless.live.journal import Columns, Entry, Event
 from regretless.live.trading.events import HOLDINGS, MISSED, PENDING, REVERSAL, SPLIT
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.keeper import Report, Trade, TradingKeeper, joined
-from regretless.live.trading.stored import FILL_PRICES, Rows
+from regretless.live.trading.stored import FILL_PRICES, TARGETS, Rows
 
 MOST_NAMED = 12
+LEAP = 10  # Weights are doubted past this many times both the capital and their own recent size.
+RECENT_TARGETS = 60
 
 
 def trade(
@@ -38,6 +40,7 @@ def trade(
         keeper.advance(rows, events)
         return Trade({}, events, 0 * before, [], run.planned - before)
     _doubt_fill_prices(keeper, rows, findings)
+    _doubt_weights(keeper, rows, findings)
     costs, delay = None, run.settings["delay"]
     if report.given:
         waiting = {each.step for each in blotter.sent if each.due > last}
@@ -171,6 +174,24 @@ def _doubt_fill_prices(keeper: TradingKeeper, rows: Rows, findings: Findings) ->
                 "give them, with --fill-prices",
                 "every order that is due then is cancelled",
             )
+
+
+def _doubt_weights(keeper: TradingKeeper, rows: Rows, findings: Findings) -> None:
+    """Percentages, money or shares in a file of weights would order many times the capital."""
+    units = keeper.run.settings.get("units", {})
+    for name in (name for name in keeper.run.strategies.given if units.get(name) == "weights"):
+        if (gross := _gross(rows.tables[TARGETS + name].values)) > LEAP:
+            usual = _gross(keeper.book.table_values(TARGETS + name, RECENT_TARGETS))
+            if gross > LEAP * usual:
+                findings.doubt(
+                    f"the weights of {name} come to {gross:,.0f} times the capital, and lately to {usual:.3g} at most",
+                    "give fractions of the capital",
+                    "they are weights",
+                )
+
+
+def _gross(weights: Floats) -> float:
+    return float(np.nansum(np.abs(weights), axis=-1).max(initial=0))
 
 
 def _tell_splits(keeper: TradingKeeper, events: list[Event], findings: Findings) -> None:
