@@ -178,6 +178,43 @@ def test_a_deposit_scales_weights_and_percentages_and_is_no_profit(prices, path,
     assert history(book).returns.abs().max() < 0.05
 
 
+def test_percentages_given_as_weights_stop_the_step_once(prices, path, refused):
+    weights = pd.DataFrame({"A": 0.5, "B": 0.2}, prices.index)
+    rl.follow(
+        prices[:SAVED], {"mine": weights[:SAVED]}, units="weights", capital=1000, max_value="40%", save=path
+    )
+    book, wrong = rl.Book.open(path), {"mine": 100 * weights[SAVED:]}
+    refused("mine come to 70 times the capital, and lately to 0.7", book.step, prices[: SAVED + 1], wrong)
+    book.step(prices[: SAVED + 1], wrong, accept=True)
+    assert book.step(prices, wrong).rows == len(prices) - SAVED - 1
+
+
+@pytest.mark.parametrize("follower", ["combine", "blend"])
+@pytest.mark.parametrize(
+    ("change", "factor"), [({"deposit": 1e6}, 2), ({"deposit": -9e5}, 0.1), ({"target_vol": 0.05}, 0.5)]
+)
+def test_a_book_at_a_volatility_target_changes_size_in_proportion(path, follower, change, factor):
+    """With no costs there is no band, so one row takes the book all the way."""
+    prices = market(91)
+    job = {"capital": 1e6, "target_vol": 0.1, "max_net": "500%", "follower": follower}
+    rl.follow(prices[:90], ["momentum:window=10", "hold"], save=path, **job)
+    book = rl.Book.open(path)
+    unchanged = vector(book.step(prices, dry_run=True).positions)
+    book.set(**change)
+    assert unchanged.any()
+    assert_same(vector(book.step(prices).positions) / factor, unchanged, 0.01)
+
+
+def test_lifting_a_limit_takes_the_book_to_its_target_and_not_past_it(path):
+    prices = market(91)
+    job = {"capital": 1e6, "target_vol": 0.1, "max_net": "500%", "follower": "blend"}
+    rl.follow(prices[:90], "hold", save=path, **job | {"max_net": "20%"})
+    book = rl.Book.open(path)
+    book.set(max_net="500%")
+    free = rl.follow(prices, "hold", **job).positions.iloc[-1]
+    assert_same(vector(book.step(prices).positions), free, 0.1)
+
+
 def test_terms_that_were_set_reach_an_asset_that_is_added_later(prices, path):
     follow(prices[:SAVED], save=path)
     book = rl.Book.open(path)

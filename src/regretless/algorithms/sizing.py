@@ -48,6 +48,17 @@ def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year:
     )
 
 
+def resize(sizing: Sizing, holders: slice, factor: float) -> None:
+    """Restate some holders' pasts, once their unscaled positions have become `factor` times as large."""
+    sizing.positions[holders] *= factor
+    sizing.sums[holders, [FORECASTS, LAST]] *= factor**2
+
+
+def forget(sizing: Sizing, holders: slice) -> None:
+    """Start some holders' averages afresh."""
+    sizing.sums[holders, [FORECASTS, WEIGHT, LAST]] = 0.0
+
+
 @jitable
 def open_row(sizing: Sizing, market: Market, time: int, capital: float) -> None:
     calendar, year = sizing.calendar, sizing.periods_per_year

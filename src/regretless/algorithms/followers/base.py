@@ -79,6 +79,9 @@ class Follower(Spec):
     def split(self, state: Any, asset: int, ratio: float) -> None:
         """Restate what is kept in an asset's shares, once each has become `ratio` new ones."""
 
+    def resize(self, state: Any, factor: float) -> None:
+        """Restate what is kept of past goals, once every strategy has become `factor` times as large."""
+
     def bounds(self, state: Any, hindsight: Hindsight) -> dict[str, Any]:
         """Return `bound`, `bound_holds` and `selection_bound`, each None where nothing is proved."""
         raise NotImplementedError

@@ -108,6 +108,10 @@ class Combine(Follower):
         state.proposer.band.average[asset] *= ratio
         state.proposer.band.squares[asset] /= ratio**2
 
+    def resize(self, state: Guarded, factor: float) -> None:
+        state.proposer.band.average[:] *= factor
+        state.proposer.band.strays[0] *= factor**2
+
     def bounds(self, state: Guarded, hindsight: Hindsight) -> dict[str, Any]:
         return guarded_bounds(state, Blend().bounds(state.mixture, hindsight), hindsight)
 

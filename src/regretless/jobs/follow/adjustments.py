@@ -6,16 +6,19 @@ from typing import Any
 import numpy as np
 
 from regretless.algorithms.followers import Follower
+from regretless.algorithms.sizing import forget, resize
 from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
 from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
-from regretless.jobs.follow.desk import Desk, Holder, Layout, open_desk, state_terms
+from regretless.jobs.follow.desk import OUTCOME, Desk, Holder, Layout, open_desk, state_terms
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Strategies
 from regretless.jobs.follow.survey import withdraw_bounds
 from regretless.limits.covariance import split_shares
+from regretless.limits.enforcement import CLIPPED
+from regretless.limits.options import LIMITS
 
 
 class Adjustments:
@@ -183,8 +186,29 @@ class Adjustments:
         if changes.keys() & {*COSTS, "lot"}:  # A bound would take the new terms for the old rows too.
             withdraw_bounds(desk.survey)
         desk.limits.steady[0] = False
+        before = self._target_risk()
+        moved = any(
+            settings.get(name) != self.settings[name] for name in LIMITS.keys() & self.settings.keys()
+        )
         self.settings, self.desk = settings, desk
+        if min(before, after := self._target_risk()) > 0:
+            self._resize(after / before, moved)
         self._changed()
+
+    def _resize(self, factor: float, limit_moved: bool) -> None:
+        """The book is sized by the past risk of its strategies' mix, which is about to change in size."""
+        desk, books = self.desk, slice(self.desk.strategies, None)
+        assert desk.mandate
+        resize(desk.mandate.sizing, books, factor)
+        for follower, book in zip(self.followers, self.books, strict=True):
+            follower.resize(book, factor)
+        if limit_moved and (desk.counts[: desk.strategies, OUTCOME] & CLIPPED).any():
+            forget(desk.mandate.sizing, books)
+
+    def _target_risk(self) -> float:
+        """Return the volatility target in money, or 0."""
+        gains = self.desk.accounts.pnl[self.desk.strategies] if self.settings.get("compound") else 0.0
+        return self.settings.get("target_vol", 0.0) * (self.settings.get("capital", 0.0) + gains)
 
     def _changed(self) -> None:
         raise NotImplementedError
