@@ -217,7 +217,9 @@ class Desk:
             self.believed + vector(step.orders) + adjustments, planned(step), atol=1e-8
         )
         reasons = [
-            note for note in step.notes if any(word in note for word in ("differs", "Cancelled", "split"))
+            note
+            for note in step.notes
+            if any(word in note for word in ("differs", "Cancelled", "split", "Undone"))
         ]
         assert all(any(asset in note for note in reasons) for asset in step.adjustments)
         self.believed = planned(step)
