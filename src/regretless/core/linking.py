@@ -7,7 +7,6 @@ compiled n times. No one calls a step's own machine code, and skipping it saves 
 import gc
 from typing import Any
 
-import llvmlite.binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
@@ -24,7 +23,7 @@ class AsWhole(Compiler):
     """A `pipeline_class` for kernels."""
 
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _Whole(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library = _Library(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
         collects = gc.isenabled()
         gc.disable()  # The compiler keeps most of what it makes, so collecting finds little, slowly.
@@ -39,17 +38,6 @@ class _Library(JITCodeLibrary):
     def _optimize_functions(self, module: Any) -> None:
         """The kernel's own optimisation covers each function in it."""
         module.data_layout = self._codegen._data_layout
-
-
-class _Whole(_Library):
-    def _optimize_final_module(self) -> None:
-        if any(function.name.startswith("NRT_MemInfo_alloc") for function in self._final_module.functions):
-            super()._optimize_final_module()  # Numba's own passes prune the counts of references.
-            return
-        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-        tuning.loop_vectorization, tuning.slp_vectorization, tuning.loop_unrolling = True, False, True
-        builder = llvm.create_pass_builder(self._codegen._tm, tuning)
-        builder.getModulePassManager().run(self._final_module, builder)
 
 
 class _Part(_Library):
