@@ -30,6 +30,7 @@ GIVEN_FACTORS = """
     loadings = pd.DataFrame(sizes[:20, None] * rows[:20] / len(returns) ** 0.5, columns=table.columns)
     risk = cvx.FactorModelCovariance(F=loadings, d=(table**2).mean() - (loadings**2).sum())
 """
+PEER_ROWS = {FULL: 300, LEARNT_FACTORS: 3, GIVEN_FACTORS: 30}  # As many as it can do in seconds.
 
 
 def cvxportfolio_row(assets, rows, risk):
@@ -112,13 +113,21 @@ def desk():
         for label, risk in models.items():
 
             def peer(assets=assets, rows=rows, risk=risk):
-                return (
-                    row := cvxportfolio_row(
-                        assets, 300 if assets < 100 else 3 if risk == LEARNT_FACTORS else 30, risk
-                    )
-                ) and row * rows
+                row = cvxportfolio_row(assets, PEER_ROWS[risk], risk)
+                return row and row * rows
 
             yield Case(name, run, rows, f"cvxportfolio{label}", peer)
+
+
+def mandate():
+    """Weights on a capital at a volatility target, which is `combine`'s job, beside `blend` at the same."""
+    for rows, assets, count in [(2500, 6, 4), (5000, 36, 12), (5000, 36, 100)]:
+        prices = random_prices(rows, assets, freq="B")
+        strategies = pressing(prices, count, 1 / assets)
+        job = {"units": "weights", "capital": 1e7, "target_vol": 0.1, "fee": 1e-4}
+        blend = following(prices, strategies, follower="blend", **job)
+        name = f"combine, {rows:,} rows, {assets} assets, {count} strategies"
+        yield Case(name, following(prices, strategies, **job), rows, "blend", lambda b=blend: best_time(b))
 
 
 def far_outside():
@@ -172,5 +181,5 @@ def command():
 
 
 def cases():
-    for area in (fixed_risk, desk, far_outside, game, command):
+    for area in (fixed_risk, desk, mandate, far_outside, game, command):
         yield from area()

@@ -1,6 +1,7 @@
 """A desk's settings: its options, checked against the assets and completed, as plain data."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,6 +16,7 @@ from regretless.core.state import Floats, Ints
 from regretless.data import by_asset
 from regretless.data.arrange import Table
 from regretless.data.options import Written
+from regretless.jobs.follow.consistency import check_together
 from regretless.jobs.follow.covariance import load_covariance
 from regretless.jobs.follow.loadings import load_loadings
 from regretless.jobs.follow.mandate import TERMS
@@ -45,7 +47,7 @@ class FollowSettings(dict[str, Any]):
 
     def __init__(self, values: Mapping[str, Any], assets: Any) -> None:
         super().__init__({key: value for key, value in values.items() if value is not None})
-        self.assets = pd.Index(assets)
+        self.assets = assets if isinstance(assets, pd.Index) else pd.Index(assets)
 
     @classmethod
     def of(
@@ -77,7 +79,7 @@ class FollowSettings(dict[str, Any]):
             if isinstance(value, Table):
                 tables[name], value = value, DATED
             settings[name] = value
-        settings._check(tables)
+        check_together(settings, tables)
         return settings, tables
 
     @property
@@ -103,8 +105,9 @@ class FollowSettings(dict[str, Any]):
     @property
     def group_codes(self) -> Ints:
         """Each asset's group by number, or −1. Groups with no limit count for nothing."""
-        named = self["groups"] if "max_group" in self else [None] * len(self.assets)
-        return self.groups.get_indexer(named).astype(np.int64)
+        if "max_group" not in self:
+            return np.full(len(self.assets), -1, np.int64)
+        return self.groups.get_indexer(self["groups"]).astype(np.int64)
 
     def array(self, name: str, absent: float = math.nan) -> Floats:
         """Return a setting for each asset. A share of the capital is negative, and a dated one is NaN."""
@@ -135,17 +138,14 @@ class FollowSettings(dict[str, Any]):
             return value
         if name in FIELDS:
             table = read_field(value, self.assets, name, FIELDS[name], written)
-            if (
-                (table.values < 0).any()
-                if name == "volume"
-                else (table.values <= 0).any() and not self.points
-            ):
+            wrong = table.values < 0 if name == "volume" else (table.values <= 0) & (not self.points)
+            if wrong.any():
                 raise InputError(f"{name} must be positive, not {np.nanmin(table.values):g}")
             return table
         if name in LIMITS or name in BY_ASSET:
             return self._read_term(name, value, written)
         if name == "target_vol" and isinstance(value, str):
-            return positive(name, read_term(value, pd.Index([name]), name, None, written)[0][0])
+            return positive(name, read_term(value, _lone(name), name, None, written)[0][0])
         if name == "groups":
             return read_groups(value, self.assets, written)
         if name == "holdings":
@@ -163,7 +163,7 @@ class FollowSettings(dict[str, Any]):
         by_group = limit is not None and limit.shape == Shape.GROUP
         if by_group and "groups" not in self:
             raise InputError(f"{name} needs groups: each asset's group")
-        labels = self.groups if by_group else self.assets if name in BY_ASSET else pd.Index([name])
+        labels = self.groups if by_group else self.assets if name in BY_ASSET else _lone(name)
         read, percents = read_term(value, labels, name, BY_ASSET.get(name, math.inf), written)
         values = read.values if isinstance(read, Table) else read
         _check_range(name, np.atleast_2d(values), labels, isinstance(read, Table))
@@ -173,13 +173,9 @@ class FollowSettings(dict[str, Any]):
             values = np.where(percents, -values, values)
         if not isinstance(read, Table):
             spelled = [f"{-100 * level:.15g}%" if level < 0 else level for level in values.tolist()]
-            return (
-                dict(zip(labels, spelled, strict=True))
-                if by_group
-                else spelled
-                if name in BY_ASSET
-                else spelled[0]
-            )
+            if by_group:
+                return dict(zip(labels, spelled, strict=True))
+            return spelled if name in BY_ASSET else spelled[0]
         if name not in TERMS:
             raise InputError(f"{name} cannot change with time: give one number for each asset")
         if name not in BY_ASSET:
@@ -187,66 +183,16 @@ class FollowSettings(dict[str, Any]):
             values = np.pad(values, [(0, 0), (0, 1)], constant_values=math.inf)[:, columns]
         return replace(read, values=values, labels=self.assets)
 
-    def _check(self, tables: Mapping[str, Table]) -> None:
-        """Refuse settings that contradict each other."""
-        for name in ("compound", "target_vol"):
-            if self.get(name) and "capital" not in self:
-                raise InputError(f"{name} needs capital: the money behind the book")
-        levels = {
-            n: tables[n].values if n in tables else self.array(n) for n in (*LIMITS, *COSTS) if n in self
-        }
-        for name, values in levels.items():
-            if (
-                self.points
-                and (LIMITS.get(name) or COSTS[name]).needs_value
-                and (name in LIMITS or values.any())
-            ):
-                cure = "commission" if name in COSTS else "a limit in contracts, or max_vol"
-                raise InputError(f"{name} needs an asset's value, and points have none. Use {cure}")
-            if (values < 0).any() and "capital" not in self:
-                raise InputError(f"{name} is a percentage of the capital, so it needs capital")
-            if name in LIMITS and LIMITS[name].unit == Unit.VOLUME and "volume" not in self:
-                raise InputError(f"{name} needs volume: a table of the shares traded")
-        if self.get("target_vol", 0) >= 2:
-            raise InputError(
-                f"target_vol is a fraction of the capital (0.1 is 10%), not {self['target_vol']:g}"
-            )
-        if "fill_prices" in self and not self["delay"]:
-            raise InputError(
-                "fill_prices needs a delay of 1 or more: an order cannot fill before it is decided"
-            )
-        if "covariance" in self and ("loadings" in self or self.get("factors")):
-            raise InputError(
-                "a given covariance is used in full: leave out factors and loadings, or the covariance"
-            )
-        if self.measures_risk and self["warmup"] < 3 and "covariance" not in self:
-            raise InputError(f"warmup must be at least 3 rows to measure a variance, not {self['warmup']}")
-        for name in (name for name in LIMITS if name in self):
-            limit, values = LIMITS[name], self.array(name)
-            # A net of 1 may be meant as next to nothing. A cap of 0.2 beside a large capital never is.
-            small = (values >= 0.001) & (values <= (0.999 if limit.shape in (Shape.NET, Shape.GROUP) else 3))
-            for level in values[small & (values < 1e-4 * self.get("capital", 0)) & limit.needs_value][:1]:
-                raise InputError(
-                    f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"'
-                )
-            if self.get("long_only") and limit.shape in (Shape.NET, Shape.GROUP) and not values.any():
-                raise InputError(f"nothing can be held: the book is long_only, and {name} is 0")
-            for j in np.flatnonzero(
-                (self.array("lot") > values) & (values > 0) & (limit.unit == Unit.SHARES)
-            ):
-                raise InputError(
-                    f"one lot of {self.assets[j]} is {self['lot'][j]:g} shares, more than {name} ({values[j]:g})"
-                )
+
+@functools.cache
+def _lone(name: str) -> pd.Index:
+    return pd.Index([name])
 
 
 def _level(value: float | str) -> float:
-    return (
-        float(value)
-        if not isinstance(value, str)
-        else math.nan
-        if value == DATED
-        else -float(value[:-1]) / 100
-    )
+    if not isinstance(value, str):
+        return float(value)
+    return math.nan if value == DATED else -float(value[:-1]) / 100
 
 
 def _check_range(name: str, values: Floats, labels: pd.Index, dated: bool) -> None:
@@ -256,14 +202,14 @@ def _check_range(name: str, values: Floats, labels: pd.Index, dated: bool) -> No
     if shape is not None and shape >= Shape.POSITION and (dated or shape == Shape.POSITION):
         may_be_zero = bool((values > 0).any())
     is_fraction = name == "fee" or (name in LIMITS and LIMITS[name].unit == Unit.VOLUME)
+    extreme = (values > 0) & ((values < 1 / LARGEST) | (values > LARGEST))
     faults = {
         "must be positive": (values < 0) | ((values == 0) & (not may_be_zero)),
-        f"must be from {1 / LARGEST:g} to {LARGEST:g}": (values > 0)
-        & ((values < 1 / LARGEST) | (values > LARGEST)),
+        f"must be from {1 / LARGEST:g} to {LARGEST:g}": extreme,
         "is a fraction (0.001 is 10 bp)": is_fraction & ((values >= 1) if name == "fee" else (values > 1)),
     }
     for problem, wrong in faults.items():
-        for i, j in np.argwhere(wrong & (values < math.inf))[:1]:
+        for i, j in zip(*np.nonzero(wrong & (values < math.inf)), strict=True):
             whose = name if (values == values[i, j]).all() or labels[j] == name else f"{name} of {labels[j]}"
             raise InputError(f"{whose} {problem}, not {values[i, j]:g}")
 

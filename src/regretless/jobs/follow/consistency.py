@@ -1,0 +1,67 @@
+"""Refuse a desk's settings where they contradict each other."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from regretless.core.errors import InputError
+from regretless.core.state import Floats
+from regretless.data.arrange import Table
+from regretless.jobs.follow.options import COSTS
+from regretless.limits.options import LIMITS, Shape, Unit
+
+if TYPE_CHECKING:
+    from regretless.jobs.follow.settings import FollowSettings
+
+
+def check_together(settings: "FollowSettings", tables: Mapping[str, Table]) -> None:
+    """Check the settings, whose dated terms are in `tables`."""
+    for name in ("compound", "target_vol"):
+        if settings.get(name) and "capital" not in settings:
+            raise InputError(f"{name} needs capital: the money behind the book")
+    for name in filter(settings.__contains__, (*LIMITS, *COSTS)):
+        levels = settings.array(name)
+        _check_basis(settings, name, tables[name].values if name in tables else levels)
+        if name in LIMITS:
+            _check_room(settings, name, levels)
+    if (target := settings.get("target_vol", 0)) >= 2:
+        raise InputError(f"target_vol is a fraction of the capital (0.1 is 10%), not {target:g}")
+    if "fill_prices" in settings and not settings["delay"]:
+        raise InputError("fill_prices needs a delay of 1 or more: an order cannot fill before it is decided")
+    if "covariance" in settings:
+        if "loadings" in settings or settings.get("factors"):
+            raise InputError(
+                "a given covariance is used in full: leave out factors and loadings, or the covariance"
+            )
+    elif settings.measures_risk and settings["warmup"] < 3:
+        raise InputError(f"warmup must be at least 3 rows to measure a variance, not {settings['warmup']}")
+
+
+def _check_basis(settings: "FollowSettings", name: str, levels: Floats) -> None:
+    """A limit or cost needs whatever it is a share of."""
+    is_limit = name in LIMITS
+    if settings.points and (LIMITS.get(name) or COSTS[name]).needs_value and (is_limit or levels.any()):
+        cure = "a limit in contracts, or max_vol" if is_limit else "commission"
+        raise InputError(f"{name} needs an asset's value, and points have none. Use {cure}")
+    if "capital" not in settings and (levels < 0).any():
+        raise InputError(f"{name} is a percentage of the capital, so it needs capital")
+    if is_limit and LIMITS[name].unit == Unit.VOLUME and "volume" not in settings:
+        raise InputError(f"{name} needs volume: a table of the shares traded")
+
+
+def _check_room(settings: "FollowSettings", name: str, levels: Floats) -> None:
+    """A limit must leave something to hold."""
+    limit = LIMITS[name]
+    is_net = limit.shape in (Shape.NET, Shape.GROUP)
+    if limit.needs_value and "capital" in settings:
+        # A net of 1 may be meant as next to nothing. A cap of 0.2 beside a large capital never is.
+        small = (levels >= 0.001) & (levels <= (0.999 if is_net else 3))
+        for level in levels[small & (levels < 1e-4 * settings["capital"])][:1]:
+            raise InputError(f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"')
+    if is_net and settings.get("long_only") and not levels.any():
+        raise InputError(f"nothing can be held: the book is long_only, and {name} is 0")
+    if limit.unit == Unit.SHARES and "lot" in settings:
+        for j in np.flatnonzero((settings.array("lot") > levels) & (levels > 0)):
+            asset, lot = settings.assets[j], settings["lot"][j]
+            raise InputError(f"one lot of {asset} is {lot:g} shares, more than {name} ({levels[j]:g})")
