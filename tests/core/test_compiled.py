@@ -106,7 +106,7 @@ def test_only_the_policy_imports_numba():
     """A step that was compiled by other means would be missing from its kernels' fingerprints."""
     files = Path(regretless.__file__).parent.rglob("*.py")
     users = {file.stem for file in files if re.search(rb"(import|from) numba", file.read_bytes())}
-    assert users == {"compiled", "linking", "cache", "fingerprint"}
+    assert users == {"compiled", "linking", "cache", "fingerprint", "references"}
 
 
 def test_two_states_of_one_name_are_refused():

@@ -21,7 +21,7 @@ class StepOptions(Reading, LimitOptions, CostOptions, total=False):
 
 class SetOptions(LimitOptions, CostOptions, total=False):
     target_vol: Annotated[
-        Positive | None, Option("A new volatility target, for a book that has one.", "Limits")
+        Positive | str | None, Option("A new volatility target, for a book that has one.", "Limits")
     ]
     deposit: Annotated[float | None, Option("Money to add to the capital. A negative sum is a withdrawal.")]
     leverage: Annotated[float | None, Option("The most gross exposure, for a book on margin.", ALLOCATE)]

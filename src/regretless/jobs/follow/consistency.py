@@ -14,6 +14,9 @@ from regretless.limits.options import LIMITS, Shape, Unit
 if TYPE_CHECKING:
     from regretless.jobs.follow.settings import FollowSettings
 
+# A net of 1 may be meant as next to nothing, and no one means a row's volatility as most of the capital.
+LARGEST_FRACTION = {Shape.NET: 0.999, Shape.GROUP: 0.999, Shape.VOLATILITY: 0.2}
+
 
 def check_together(settings: "FollowSettings", tables: Mapping[str, Table]) -> None:
     """Check the settings, whose dated terms are in `tables`."""
@@ -21,10 +24,11 @@ def check_together(settings: "FollowSettings", tables: Mapping[str, Table]) -> N
         if settings.get(name) and "capital" not in settings:
             raise InputError(f"{name} needs capital: the money behind the book")
     for name in filter(settings.__contains__, (*LIMITS, *COSTS)):
-        levels = settings.array(name)
-        _check_basis(settings, name, tables[name].values if name in tables else levels)
+        levels = tables[name].values if name in tables else settings.array(name)
+        _check_basis(settings, name, levels)
         if name in LIMITS:
-            _check_room(settings, name, levels)
+            _check_not_fraction(name, levels, settings.get("capital", 0))
+            _check_room(settings, name, settings.array(name))
     if (target := settings.get("target_vol", 0)) >= 2:
         raise InputError(f"target_vol is a fraction of the capital (0.1 is 10%), not {target:g}")
     if "fill_prices" in settings and not settings["delay"]:
@@ -50,16 +54,18 @@ def _check_basis(settings: "FollowSettings", name: str, levels: Floats) -> None:
         raise InputError(f"{name} needs volume: a table of the shares traded")
 
 
+def _check_not_fraction(name: str, levels: Floats, capital: float) -> None:
+    """A limit of 0.2 in money, beside a large capital, was meant as a share of it."""
+    if LIMITS[name].unit == Unit.MONEY:
+        largest = LARGEST_FRACTION.get(LIMITS[name].shape, 3.0)
+        for level in levels[(levels >= 0.001) & (levels <= largest) & (levels < 1e-4 * capital)][:1]:
+            raise InputError(f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"')
+
+
 def _check_room(settings: "FollowSettings", name: str, levels: Floats) -> None:
     """A limit must leave something to hold."""
     limit = LIMITS[name]
-    is_net = limit.shape in (Shape.NET, Shape.GROUP)
-    if limit.needs_value and "capital" in settings:
-        # A net of 1 may be meant as next to nothing. A cap of 0.2 beside a large capital never is.
-        small = (levels >= 0.001) & (levels <= (0.999 if is_net else 3))
-        for level in levels[small & (levels < 1e-4 * settings["capital"])][:1]:
-            raise InputError(f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"')
-    if is_net and settings.get("long_only") and not levels.any():
+    if limit.shape in (Shape.NET, Shape.GROUP) and settings.get("long_only") and not levels.any():
         raise InputError(f"nothing can be held: the book is long_only, and {name} is 0")
     if limit.unit == Unit.SHARES and "lot" in settings:
         for j in np.flatnonzero((settings.array("lot") > levels) & (levels > 0)):
