@@ -16,6 +16,7 @@ STRATEGIES = ["momentum", "mean-reversion", "hold"]
 
 
 @pytest.mark.parametrize("compound", [False, True])
+@pytest.mark.usefixtures("uncompiled")
 def test_a_baseline_is_that_follower_under_the_same_limits_and_costs(compound):
     stats = rl.follow(PRICES, STRATEGIES, compound=compound, **JOB).stats()
     assert list(stats.index) == ["book", "equal", "leader", *STRATEGIES]
@@ -24,6 +25,7 @@ def test_a_baseline_is_that_follower_under_the_same_limits_and_costs(compound):
         assert stats.loc[name].to_dict() == pytest.approx({key: alone[key] for key in stats})
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_the_statistics_are_the_usual_ones():
     result = rl.follow(PRICES, STRATEGIES, compound=True, **JOB)
     returns, summary = result.returns[60:], result.summary()
@@ -71,6 +73,7 @@ def test_a_run_too_short_for_an_interval_could_be_luck():
     assert "could be luck" in repr(rl.follow(prices, strategies, follower="equal"))
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_a_strategy_may_share_a_name_with_a_baseline_or_a_part():
     result = rl.follow(PRICES, {"equal": "hold", "costs": "momentum"}, **JOB)
     assert result.stats().index.is_unique and result.attribution.columns.is_unique
@@ -88,6 +91,7 @@ def test_the_baselines_never_run_on_tables_that_changed_since(monkeypatch):
         large.stats()
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_out_has_the_committees_tables(tmp_path):
     result = rl.follow(PRICES, STRATEGIES, out=tmp_path, **JOB)
     for name in ("weights", "attribution", "returns", "stats"):

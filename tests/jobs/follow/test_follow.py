@@ -16,9 +16,27 @@ LOOSE = {"max_vol": 1e9, "max_trade": 1e9, "covariance": COVARIANCE}
 PRICES = market()
 
 
-@pytest.mark.parametrize("name", FOLLOWERS.members)
-def test_every_follower_passes_the_shared_checks(name):
-    rl.check_follower(name + (":lipschitz=9,horizon=240,diameter=60" if name == "shrunk-blend" else ""))
+SPECS = [
+    name + ":lipschitz=9,horizon=240,diameter=60" * (name == "shrunk-blend") for name in FOLLOWERS.members
+]
+FUND = {"capital": 1e6, "target_vol": 0.1, "max_net": "30%", "fee": 1e-4, "delay": 1}
+
+
+@pytest.mark.usefixtures("uncompiled")
+@pytest.mark.parametrize("spec", SPECS)
+def test_every_follower_passes_the_shared_checks(spec):
+    rl.check_follower(spec)
+
+
+@pytest.mark.parametrize(
+    ("spec", "terms"), [*((spec, {"max_vol": 20, "max_trade": 4}) for spec in SPECS), ("combine", FUND)]
+)
+def test_the_compiled_loop_does_what_its_python_does(spec, terms, request):
+    job = {"strategies": ["momentum:window=5", "mean-reversion", "hold"], "follower": spec} | terms
+    compiled = rl.follow(market(), **job).positions
+    request.getfixturevalue("uncompiled")
+    assert compiled.any(axis=None)
+    np.testing.assert_allclose(compiled, rl.follow(market(), **job).positions, rtol=1e-6, atol=1e-6)
 
 
 def test_a_pursuit_rule_in_python_passes_the_shared_checks():
@@ -102,6 +120,7 @@ def test_fixed_share_follows_a_best_strategy_that_changes():
         {"lot": 1},
     ],
 )
+@pytest.mark.usefixtures("uncompiled")
 def test_the_lions_bound_is_withheld_where_its_proof_fails(change):
     summary = rl.follow(PRICES, wandering(PRICES), follower="pewr", **FIXED | change).summary()
     assert summary["bound"] is summary["bound_holds"] is None

@@ -111,6 +111,7 @@ def test_a_dated_series_limits_every_asset(times):
     np.testing.assert_allclose((result.positions * PRICES).iloc[[199, 200]], [[1e5] * 3, [15e4] * 3])
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_a_trade_cap_does_not_take_a_book_of_neutral_strategies_past_its_net_limit():
     prices, rng = market(300, 8), np.random.default_rng(0)
     views = [prices * 0 + rng.normal(0, 0.2, prices.shape) for _ in range(4)]
@@ -124,6 +125,7 @@ def test_a_trade_cap_does_not_take_a_book_of_neutral_strategies_past_its_net_lim
     assert limited.abs().max() <= 1000 * (1 + 1e-6) < free.abs().max() / 3
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_limits_and_groups_are_read_from_files_in_money_or_percent(tmp_path):
     (tmp_path / "groups.csv").write_text("ticker,name,sector\nA0,a,tech\nA1,b,Tech\nA2,c,oil\nZZ,d,oil\n")
     (tmp_path / "caps.csv").write_text("date,A2\n2019-01-01,5%\n2020-03-01,20000\n")
@@ -199,6 +201,7 @@ def as_of(value, prices, capital):
 
 
 @pytest.mark.parametrize("seed", range(40))
+@pytest.mark.usefixtures("uncompiled")
 def test_any_options_agree_with_a_plain_ledger_and_keep_their_limits(seed):
     prices, strategies, options = random_job(seed)
     result = rl.follow(prices, strategies, **options)
@@ -242,6 +245,7 @@ def test_any_options_agree_with_a_plain_ledger_and_keep_their_limits(seed):
 
 
 @pytest.mark.parametrize("seed", range(15))
+@pytest.mark.usefixtures("uncompiled")
 def test_no_option_looks_ahead_and_a_learner_does_the_same(seed):
     prices, strategies, options = random_job(seed)
     result = rl.follow(prices, strategies, **options)
@@ -279,6 +283,8 @@ def test_no_option_looks_ahead_and_a_learner_does_the_same(seed):
         ({"capital": -1}, "capital must be positive"),
         ({"capital": 1e6, "max_net": "-5%"}, "max_net must be positive"),
         ({"capital": 1e6, "max_position": "5%"}, "cannot be a percentage"),
+        ({"capital": 1e6, "max_vol": 0.01}, 'write "1%"'),
+        ({"capital": 1e6, "max_value": PRICES * 0 + 0.2}, 'write "20%"'),
         ({"max_net": 0, "long_only": True}, "nothing can be held"),
         ({"max_value": 50, "lot": 1}, "one lot of A0"),
         ({"max_group": 1}, "needs groups"),
@@ -302,6 +308,7 @@ def test_a_job_that_makes_no_sense_is_refused(options, message):
         rl.follow(**{"prices": PRICES, "strategies": {"s": {"A0": 5}}} | options)
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_a_spec_is_a_spec_whatever_is_in_the_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "eg").mkdir()

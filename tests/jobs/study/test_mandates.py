@@ -54,13 +54,6 @@ CASES = {
 }
 
 
-@pytest.fixture
-def uncompiled(monkeypatch):
-    """Run the trading loop as Python: nearly every case here would compile one of its own."""
-    for module in ("core.state", "jobs.follow.repeating"):
-        monkeypatch.setattr(f"regretless.{module}.is_plain", lambda state: False)
-
-
 @pytest.mark.parametrize("case", CASES)
 def test_a_trial_and_its_baselines_are_follow_on_the_window(case, uncompiled):
     prices, strategies, options = CASES[case]
