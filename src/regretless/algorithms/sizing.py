@@ -54,9 +54,11 @@ def resize(sizing: Sizing, holders: slice, factor: float) -> None:
     sizing.sums[holders, [FORECASTS, LAST]] *= factor**2
 
 
-def forget(sizing: Sizing, holders: slice) -> None:
-    """Start some holders' averages afresh."""
-    sizing.sums[holders, [FORECASTS, WEIGHT, LAST]] = 0.0
+@jitable
+def forget(sizing: Sizing, holder: int) -> None:
+    """Start a holder's average afresh."""
+    sums = sizing.sums[holder]
+    sums[FORECASTS] = sums[WEIGHT] = sums[LAST] = 0.0
 
 
 @jitable

@@ -71,6 +71,19 @@ def spread(own):
     return result, (result.positions * prices).abs().sum(axis=1).max() / 1e6
 
 
+@pytest.mark.parametrize("follower", ["combine", "blend"])
+def test_a_dated_limit_that_is_lifted_takes_the_book_to_its_target_and_not_past_it(follower):
+    job = {
+        "strategies": ["hold", "momentum", "each"],
+        "follower": follower,
+        "capital": 1e6,
+        "target_vol": 0.1,
+    }
+    caps = pd.DataFrame(dict.fromkeys(PRICES, (5e4, 5e7)), DAYS[[0, 300]])
+    lifted, free = (rl.follow(PRICES, **job, **more).returns[301:340] for more in ({"max_value": caps}, {}))
+    assert lifted.std() == pytest.approx(free.std(), rel=0.2)
+
+
 def test_a_hedged_book_meets_the_target_and_a_riskless_one_is_not_levered_without_bound():
     assert 0.09 < volatility(spread(0.001)[0]) < 0.11
     result, leverage = spread(1e-7)

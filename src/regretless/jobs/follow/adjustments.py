@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 
 from regretless.algorithms.followers import Follower
-from regretless.algorithms.sizing import forget, resize
+from regretless.algorithms.sizing import resize
 from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
 from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
 from regretless.jobs.follow.desk import OUTCOME, Desk, Holder, Layout, open_desk, state_terms
+from regretless.jobs.follow.mandate import size_afresh
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Strategies
 from regretless.jobs.follow.survey import withdraw_bounds
 from regretless.limits.covariance import split_shares
-from regretless.limits.enforcement import CLIPPED
 from regretless.limits.options import LIMITS
 
 
@@ -202,8 +202,8 @@ class Adjustments:
         resize(desk.mandate.sizing, books, factor)
         for follower, book in zip(self.followers, self.books, strict=True):
             follower.resize(book, factor)
-        if limit_moved and (desk.counts[: desk.strategies, OUTCOME] & CLIPPED).any():
-            forget(desk.mandate.sizing, books)
+        if limit_moved:
+            size_afresh(desk.mandate, desk.counts[:, OUTCOME])
 
     def _target_risk(self) -> float:
         """Return the volatility target in money, or 0."""

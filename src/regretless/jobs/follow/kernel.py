@@ -35,6 +35,7 @@ from regretless.jobs.follow.mandate import (
     read_terms,
     restate,
     size,
+    size_afresh,
 )
 from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
 from regretless.jobs.follow.survey import take_in
@@ -178,7 +179,9 @@ def _open_row(
                 settle(accounts, j)
     slot = row % accounts.delay if accounts.delay else 0
     if mandate is not None and len(mandate.dated):
-        read_terms(mandate, accounts, targets[desk.strategies :])
+        moved = read_terms(mandate, accounts, targets[desk.strategies :])
+        if moved:
+            size_afresh(mandate, desk.counts[:, OUTCOME])
     if accounts.delay:
         _fill_due(desk, mandate, slot)
     if mandate is not None:
@@ -209,9 +212,8 @@ def _fill_due(desk: Desk, mandate: Mandate | None, slot: int) -> None:
     for holder in range(len(accounts.pnl)):
         low, high = (limits.low, limits.high) if holder < holders else (desk.work[2], desk.work[3])
         fill(accounts, desk.market, holder, slot, low, high)
-        if (
-            desk.strategies <= holder < holders
-        ):  # An order in money is worth more, or less, by the time it fills.
+        # An order in money is worth more, or less, by the time it fills.
+        if desk.strategies <= holder < holders:
             used = pace(limits, desk.work[4], accounts.pending[slot, holder])
             desk.counts[holder, FILLS_OVER_LIMIT] += used > 1 + 2e-9
     if mandate is not None and mandate.fills_apart:

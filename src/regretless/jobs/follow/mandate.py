@@ -7,7 +7,7 @@ import math
 from typing import NamedTuple
 
 from regretless.algorithms.market import Market
-from regretless.algorithms.sizing import Sizing, open_row, scale_to_target
+from regretless.algorithms.sizing import Sizing, forget, open_row, scale_to_target
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import jitable
 from regretless.core.references import by_reference
@@ -15,7 +15,7 @@ from regretless.core.state import Flags, Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, Accounts
 from regretless.jobs.follow.options import COSTS
 from regretless.limits.covariance import variance
-from regretless.limits.enforcement import UNMEASURED
+from regretless.limits.enforcement import CLIPPED, UNMEASURED
 from regretless.limits.levels import Levels, set_limits
 from regretless.limits.norms import Limits
 from regretless.limits.options import LIMITS
@@ -51,16 +51,28 @@ class Mandate(NamedTuple):
 
 
 @jitable(inline=False)
-def read_terms(mandate: Mandate, accounts: Accounts, tables: Floats) -> None:
-    """Take in a row of the dated terms. NaN carries one on, but for a fill price."""
-    values = mandate.levels.values
+def read_terms(mandate: Mandate, accounts: Accounts, tables: Floats) -> bool:
+    """Take in a row of the dated terms, and say whether a limit moved. NaN carries a term on, but for a fill price."""
+    values, moved = mandate.levels.values, False
     for i in range(len(mandate.dated)):
         term = mandate.dated[i]
         for j in range(tables.shape[1]):
             if term == FILL_PRICE or not math.isnan(tables[i, j]):
+                moved |= len(accounts.rates) <= term < VOLUME and values[term, j] != tables[i, j]
                 values[term, j] = tables[i, j]
             if term < len(accounts.rates) and not math.isnan(values[term, j]):
                 accounts.rates[term, j] = values[term, j] * (mandate.per_tick if term == BORROW else 1.0)
+    return moved
+
+
+@jitable(inline=False)
+def size_afresh(mandate: Mandate, outcomes: Ints) -> None:
+    """A limit has moved. If limits were cutting the strategies, their mix's past risk is no guide to its next."""
+    strategies, was_cut = len(mandate.units), False
+    for i in range(strategies):
+        was_cut |= outcomes[i] & CLIPPED != 0
+    for book in range(strategies, len(mandate.scale) if was_cut else 0):
+        forget(mandate.sizing, book)
 
 
 @jitable(inline=False)
