@@ -30,7 +30,7 @@ GIVEN_FACTORS = """
     loadings = pd.DataFrame(sizes[:20, None] * rows[:20] / len(returns) ** 0.5, columns=table.columns)
     risk = cvx.FactorModelCovariance(F=loadings, d=(table**2).mean() - (loadings**2).sum())
 """
-PEER_ROWS = {FULL: 300, LEARNT_FACTORS: 3, GIVEN_FACTORS: 30}  # As many as it can do in seconds.
+PEER_ROWS = {FULL: 250, LEARNT_FACTORS: 3, GIVEN_FACTORS: 30}  # As many as it can do in seconds.
 
 
 def cvxportfolio_row(assets, rows, risk):
