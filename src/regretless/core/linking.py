@@ -1,4 +1,4 @@
-"""Compiling a step only as a part of the kernels that call it, and a kernel with no work wasted.
+"""Compiling a step only as a part of the kernels that call it.
 
 Numba optimises and emits each function on its own, with all its callees linked in, so a step at depth n is
 compiled n times. No one calls a step's own machine code, and skipping it saves up to half the compile time.
@@ -20,11 +20,9 @@ class AsPart(Compiler):
 
 
 class AsWhole(Compiler):
-    """A `pipeline_class` for kernels."""
+    """A `pipeline_class` for kernels: Numba's own, with the garbage collector at rest."""
 
     def compile_extra(self, func: Any) -> Any:
-        self.state.library = _Library(self.state.targetctx.codegen(), func.__qualname__)
-        self.state.library.enable_object_caching()
         collects = gc.isenabled()
         gc.disable()  # The compiler keeps most of what it makes, so collecting finds little, slowly.
         try:
@@ -34,13 +32,7 @@ class AsWhole(Compiler):
                 gc.enable()
 
 
-class _Library(JITCodeLibrary):
-    def _optimize_functions(self, module: Any) -> None:
-        """The kernel's own optimisation covers each function in it."""
-        module.data_layout = self._codegen._data_layout
-
-
-class _Part(_Library):
+class _Part(JITCodeLibrary):
     def _optimize_final_module(self) -> None:
         pass
 
