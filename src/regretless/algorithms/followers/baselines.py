@@ -15,6 +15,7 @@ from regretless.algorithms.followers.base import (
     selected,
     weigh,
 )
+from regretless.algorithms.followers.tracking import mix
 from regretless.algorithms.vectors import copy, dot
 from regretless.core.random import Stream
 from regretless.core.references import by_reference
@@ -87,11 +88,10 @@ def _learn(state: BaselineState, experts: Experts, earned: float) -> None:
 
 @aim.register(BaselineState)
 def _aim(state: BaselineState, experts: Experts, position: Floats, goal: Floats) -> bool:
-    positions, leader = experts.positions, state.leader[0]
-    copy(positions[leader], goal)
-    for i in range(0 if state.backs_leader else len(positions)):
-        for j in range(len(goal)):
-            goal[j] += state.weights[i] * (positions[i, j] - positions[leader, j])
+    if state.backs_leader:
+        copy(experts.positions[state.leader[0]], goal)
+    else:
+        mix(state.weights, experts.positions, state.leader[0], goal)
     return False
 
 

@@ -24,11 +24,12 @@ def check_together(settings: "FollowSettings", tables: Mapping[str, Table]) -> N
         if settings.get(name) and "capital" not in settings:
             raise InputError(f"{name} needs capital: the money behind the book")
     for name in filter(settings.__contains__, (*LIMITS, *COSTS)):
-        levels = tables[name].values if name in tables else settings.array(name)
+        stated = settings.array(name)
+        levels = tables[name].values if name in tables else stated
         _check_basis(settings, name, levels)
         if name in LIMITS:
             _check_not_fraction(name, levels, settings.get("capital", 0))
-            _check_room(settings, name, settings.array(name))
+            _check_room(settings, name, stated)
     if (target := settings.get("target_vol", 0)) >= 2:
         raise InputError(f"target_vol is a fraction of the capital (0.1 is 10%), not {target:g}")
     if "fill_prices" in settings and not settings["delay"]:

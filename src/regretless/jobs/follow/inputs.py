@@ -19,7 +19,7 @@ from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.targets import load_targets
 from regretless.jobs.follow.terms import place_term
-from regretless.limits.options import LIMITS, Shape, Unit
+from regretless.limits.options import LIMITS, Shape
 
 COPIED_BYTES = 2**27
 
@@ -132,11 +132,7 @@ def refuse_impossible(settings: FollowSettings, prices: Prices) -> None:
         return
     cheapest = np.fmin.reduce(prices.values) * settings.array("lot") * settings.array("multiplier", 1.0)
     for name, limit in LIMITS.items():
-        if (
-            name in settings
-            and limit.unit == Unit.MONEY
-            and limit.shape not in (Shape.VOLATILITY, Shape.NET, Shape.GROUP)
-        ):
+        if name in settings and limit.needs_value and limit.shape not in (Shape.NET, Shape.GROUP):
             levels = settings.array(name)
             levels = np.where(levels < 0, -levels * settings.get("capital", 0.0), levels)
             for j in np.flatnonzero((cheapest > levels) & (levels > 0)):
