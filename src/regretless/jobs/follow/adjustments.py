@@ -1,61 +1,27 @@
 """What may happen to a run of `follow` between two rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from regretless.algorithms.followers import Follower
 from regretless.algorithms.sizing import resize
 from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
 from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
-from regretless.jobs.follow.desk import OUTCOME, Desk, Holder, Layout, open_desk, state_terms
+from regretless.jobs.follow.desk import OUTCOME, Holder, open_desk, state_terms
 from regretless.jobs.follow.mandate import size_afresh
 from regretless.jobs.follow.options import COSTS
+from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import FollowSettings
-from regretless.jobs.follow.strategies import Strategies
 from regretless.jobs.follow.survey import withdraw_bounds
 from regretless.limits.covariance import split_shares
 from regretless.limits.options import LIMITS
 
 
-class Adjustments:
-    """A part of `FollowRun`. Assets are given by number."""
-
-    settings: FollowSettings
-    layout: Layout
-    desk: Desk
-    followers: Sequence[Follower]
-    books: Sequence[Any]
-    strategies: Strategies
-
-    @property
-    def rows(self) -> int:
-        raise NotImplementedError
-
-    @property
-    def held(self) -> Floats:
-        return self.desk.accounts.held[self.desk.strategies].copy()
-
-    @property
-    def pending(self) -> Floats:
-        """All that is ordered and not yet filled."""
-        return self.desk.accounts.planned[self.desk.strategies] - self.held
-
-    @property
-    def planned(self) -> Floats:
-        return self.desk.accounts.planned[self.desk.strategies].copy()
-
-    @property
-    def queue(self) -> Floats:
-        """The pending orders, a row for each row until they are due."""
-        return np.roll(self.desk.accounts.pending[:, self.desk.strategies], -self.rows, axis=0)
-
-    @property
-    def last_orders(self) -> Floats:
-        return self.desk.accounts.moves[self.desk.strategies].copy()
+class AdjustableRun(FollowRun):
+    """The run of a stored book. Assets are given by number."""
 
     def rebase(self, asset: int, factor: float) -> None:
         """Multiply an asset's earlier prices by a factor, as for a dividend."""
@@ -88,7 +54,7 @@ class Adjustments:
         """Take on what the account really holds. Pending orders stand."""
         accounts, book = self.desk.accounts, self.desk.strategies
         if not np.allclose(shares, self.held, rtol=1e-12, atol=0):
-            accounts.planned[book], accounts.held[book] = shares + self.pending, shares
+            accounts.planned[book], accounts.held[book] = shares + (self.planned - self.held), shares
             self.desk.limits.steady[0] = False
             withdraw_bounds(self.desk.survey)
         # An asset that was settled, and is held after all, has had its warm-up.
@@ -209,12 +175,6 @@ class Adjustments:
         """Return the volatility target in money, or 0."""
         gains = self.desk.accounts.pnl[self.desk.strategies] if self.settings.get("compound") else 0.0
         return self.settings.get("target_vol", 0.0) * (self.settings.get("capital", 0.0) + gains)
-
-    def _changed(self) -> None:
-        raise NotImplementedError
-
-    def _in_money(self, prices: Floats) -> Floats:
-        raise NotImplementedError
 
     def _prices(self) -> list[Floats]:
         return [self.desk.market.price, self.desk.market.previous, *self.strategies.prices()]

@@ -16,7 +16,6 @@ from regretless.core.errors import InputError
 from regretless.core.random import stream
 from regretless.core.state import Floats, Ints, compiled_for, is_plain
 from regretless.data import Prices, Targets
-from regretless.jobs.follow.adjustments import Adjustments
 from regretless.jobs.follow.desk import (
     COUNTERS,
     LIMITED,
@@ -55,8 +54,8 @@ def suited(followers: Sequence[Follower], settings: FollowSettings) -> list[Foll
     return [each.at_target() if "target_vol" in settings else each for each in followers]
 
 
-class FollowRun(Adjustments):
-    """Takes rows of prices in any pieces. All that changes is in `state`, and by `amend` in `settings`."""
+class FollowRun:
+    """Takes rows of prices in any pieces. All that changes is in `state`."""
 
     _row: "_OneRow | None"
 
@@ -111,6 +110,24 @@ class FollowRun(Adjustments):
     @property
     def rows(self) -> int:
         return int(self.desk.risk.rows[0])
+
+    @property
+    def held(self) -> Floats:
+        return self.desk.accounts.held[self.desk.strategies].copy()
+
+    @property
+    def planned(self) -> Floats:
+        """What will be held once the pending orders fill."""
+        return self.desk.accounts.planned[self.desk.strategies].copy()
+
+    @property
+    def queue(self) -> Floats:
+        """The pending orders, a row for each row until they are due."""
+        return np.roll(self.desk.accounts.pending[:, self.desk.strategies], -self.rows, axis=0)
+
+    @property
+    def last_orders(self) -> Floats:
+        return self.desk.accounts.moves[self.desk.strategies].copy()
 
     def counters(self, holder: int) -> dict[str, int]:
         """Return what was counted of a strategy or, numbered after them, a book."""

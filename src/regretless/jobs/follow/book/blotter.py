@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from regretless.core.state import Flags, Floats
+from regretless.jobs.follow.adjustments import AdjustableRun
 from regretless.jobs.follow.book.statement import in_order, named
-from regretless.jobs.follow.run import FollowRun
 from regretless.live.trading.stored import FILL_PRICES, Rows
 
 DUST = 1e-11  # Of the shares that are held or ordered: what sums of them are rounded by.
@@ -31,7 +31,7 @@ class Sent:
 
 
 class Blotter:
-    def __init__(self, run: FollowRun, sent: list[dict[str, Any]], unsent: set[int]) -> None:
+    def __init__(self, run: AdjustableRun, sent: list[dict[str, Any]], unsent: set[int]) -> None:
         """`unsent` are the numbers of the steps that were never delivered."""
         self.run, self.unsent = run, unsent
         self.sent = [replace(Sent(**each), shares=in_order(run, each["shares"])) for each in sent]
@@ -93,7 +93,7 @@ class Blotter:
         return np.where(np.abs(shares) > DUST * scale, shares, 0.0)
 
 
-def fillable(run: FollowRun, rows: Rows, row: int) -> Flags:
+def fillable(run: AdjustableRun, rows: Rows, row: int) -> Flags:
     """Say which assets have what an order needs to fill on a row: a price, and any fill price."""
     one = rows.between(row, row + 1)
     priced = ~np.isnan(one.prices[0]) if run.settings.points else one.prices[0] > 0

@@ -15,6 +15,7 @@ from regretless.core.options import only
 from regretless.core.state import Flags, Floats
 from regretless.data import Prices, Reading, Targets, by_asset
 from regretless.data.options import Written
+from regretless.jobs.follow.adjustments import AdjustableRun
 from regretless.jobs.follow.book import amending, history, trading
 from regretless.jobs.follow.book.blotter import DUST, Blotter
 from regretless.jobs.follow.book.statement import adopt, in_queue, named, statement
@@ -67,7 +68,7 @@ def plan_save(
 
 class FollowKeeper(TradingKeeper):
     command = "follow"
-    run: FollowRun
+    run: AdjustableRun
     blotter: Blotter | None = None  # It watches a step, and not a replay.
     sent: list[dict[str, Any]] | None = None  # The blotter's orders, where they are not the journal's.
 
@@ -78,14 +79,14 @@ class FollowKeeper(TradingKeeper):
             FollowSettings(settings.run["terms"], blank.assets),
             revive(settings.run["follower"]),
         )
-        self.run = FollowRun(
+        self.run = AdjustableRun(
             self.opening, [follower], sources, blank.patience, blank.dated, baseline=baseline
         )
         if not from_scratch and (settings.run["changes"] or settings.retired):
             retired = blank.assets.get_indexer(settings.retired).tolist()
             self.run.amend(settings.run["changes"] | {"retired": retired})
 
-    def take_over(self, run: FollowRun) -> None:
+    def take_over(self, run: Any) -> None:
         self.run, last = run, run.rows - 1
         due = enumerate(run.queue, run.rows) if len(run.queue) else [(last, run.last_orders)]
         self.sent = [

@@ -6,26 +6,26 @@ from typing import Any
 import numpy as np
 
 from regretless.core.state import Floats
+from regretless.jobs.follow.adjustments import AdjustableRun
 from regretless.jobs.follow.desk import COUNTERS, LIMITED
 from regretless.jobs.follow.options import COSTS
-from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.survey import withdraw_bounds
 
 
-def named(run: FollowRun, shares: Floats) -> dict[str, float]:
+def named(run: AdjustableRun, shares: Floats) -> dict[str, float]:
     """Return shares by the name of their asset, leaving out zeros."""
     return {str(asset): each for asset, each in zip(run.assets, shares.tolist(), strict=True) if each}
 
 
-def in_order(run: FollowRun, shares: Mapping[str, float]) -> Floats:
+def in_order(run: AdjustableRun, shares: Mapping[str, float]) -> Floats:
     return np.array([shares.get(str(asset), 0.0) for asset in run.assets])
 
 
-def in_queue(run: FollowRun, orders: list[dict[str, float]]) -> Floats:
+def in_queue(run: AdjustableRun, orders: list[dict[str, float]]) -> Floats:
     return np.array([in_order(run, each) for each in orders]).reshape(-1, len(run.assets))
 
 
-def statement(run: FollowRun) -> dict[str, Any]:
+def statement(run: AdjustableRun) -> dict[str, Any]:
     desk, book = run.desk, run.desk.strategies
     ruined_at = int(desk.mandate.ruined_at[book]) if desk.mandate else -1
     return {
@@ -41,7 +41,7 @@ def statement(run: FollowRun) -> dict[str, Any]:
     }
 
 
-def adopt(run: FollowRun, real: Mapping[str, Any]) -> bool:
+def adopt(run: AdjustableRun, real: Mapping[str, Any]) -> bool:
     """Put a statement in the place of a replayed run's own, and say whether they differed.
 
     What it leaves out, such as a strategy that is new, stays as the replay made it.
@@ -68,7 +68,7 @@ def adopt(run: FollowRun, real: Mapping[str, Any]) -> bool:
     return True
 
 
-def figures(run: FollowRun, holder: int) -> dict[str, Any]:
+def figures(run: AdjustableRun, holder: int) -> dict[str, Any]:
     accounts = run.desk.accounts
     return {
         "pnl": float(accounts.pnl[holder]),
@@ -79,7 +79,7 @@ def figures(run: FollowRun, holder: int) -> dict[str, Any]:
     }
 
 
-def _restate(run: FollowRun, holder: int, real: Mapping[str, Any]) -> None:
+def _restate(run: AdjustableRun, holder: int, real: Mapping[str, Any]) -> None:
     accounts = run.desk.accounts
     accounts.pnl[holder], accounts.owed[holder] = real["pnl"], real["unsettled"]
     accounts.paid[holder] = [real["costs"].get(name, 0.0) for name in COSTS]
