@@ -222,3 +222,13 @@ def test_terms_that_were_set_reach_an_asset_that_is_added_later(prices, path):
     book.add(asset="D")
     book.step(with_late_listing(prices))
     assert history(book).positions[SAVED + 5 :].abs().max().tolist() == pytest.approx([2] * 4)
+
+
+@pytest.mark.parametrize("follower", ["combine", "blend"])
+def test_compounding_counts_a_change_of_capital_once(follower):
+    prices = market(300).mul(np.exp(0.004 * np.arange(300)), axis=0)
+    job = {"capital": 1e6, "target_vol": 0.3, "follower": follower}
+    fixed, grown = (rl.follow(prices, "hold", compound=each, **job) for each in (False, True))
+    growth = 1 + grown.pnl["book"] / 1e6
+    assert growth.iloc[-1] > 2
+    assert_same(grown.positions.div(growth, axis=0), fixed.positions, 0.01)

@@ -33,7 +33,7 @@ class Sizing(NamedTuple):
     target_vol: float  # A year, as a fraction of the capital. 0 for none.
     periods_per_year: float  # 0 to count them from the times so far.
     calendar: Ints  # The first row's time, and the rows since.
-    row: Floats  # This row's target in money, and the decays of the average and of the correction.
+    row: Floats  # This row's target in money, the decays of the average and of the correction, and a year's target.
     usual: Floats  # The size of each asset's moves.
     positions: Floats  # This and the next have a row for each holder. These are unscaled.
     sums: Floats
@@ -44,14 +44,8 @@ def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year:
     sums[:, PRIOR] = PRIOR_ROWS
     positions = np.zeros((holders if target_vol else 0, assets))
     return Sizing(
-        target_vol, periods_per_year, np.zeros(2, np.int64), np.zeros(3), np.zeros(assets), positions, sums
+        target_vol, periods_per_year, np.zeros(2, np.int64), np.zeros(4), np.zeros(assets), positions, sums
     )
-
-
-def resize(sizing: Sizing, holders: slice, factor: float) -> None:
-    """Restate some holders' pasts, once their unscaled positions have become `factor` times as large."""
-    sizing.positions[holders] *= factor
-    sizing.sums[holders, [FORECASTS, LAST]] *= factor**2
 
 
 @jitable
@@ -62,14 +56,18 @@ def forget(sizing: Sizing, holder: int) -> None:
 
 
 @jitable
-def open_row(sizing: Sizing, market: Market, time: int, capital: float) -> None:
+def open_row(sizing: Sizing, market: Market, time: int, capital: float, strategies: int) -> None:
+    """The holders after the `strategies` mix their sized positions, so their pasts grow with the target."""
+    before, sizing.row[3] = sizing.row[3], sizing.target_vol * capital
+    for book in range(strategies, len(sizing.sums) if before > 0 else 0):
+        sizing.sums[book, FORECASTS] *= (sizing.row[3] / before) ** 2
     calendar, year = sizing.calendar, sizing.periods_per_year
     if calendar[1] == 0:
         calendar[0] = time
     elif year == 0:
         year = calendar[1] * YEAR / (time - calendar[0])
     calendar[1] += 1
-    sizing.row[0] = sizing.target_vol * capital / math.sqrt(year) if year > 0 else 0.0
+    sizing.row[0] = sizing.row[3] / math.sqrt(year) if year > 0 else 0.0
     sizing.row[1] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
     sizing.row[2] = math.sqrt(math.sqrt(sizing.row[1]))
     for j in range(len(sizing.usual)):

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from regretless.algorithms.sizing import resize
 from regretless.algorithms.strategies import Style
 from regretless.core.errors import InputError
 from regretless.core.state import Floats, leaves
@@ -163,9 +162,8 @@ class AdjustableRun(FollowRun):
 
     def _resize(self, factor: float, limit_moved: bool) -> None:
         """The book is sized by the past risk of its strategies' mix, which is about to change in size."""
-        desk, books = self.desk, slice(self.desk.strategies, None)
+        desk = self.desk
         assert desk.mandate
-        resize(desk.mandate.sizing, books, factor)
         for follower, book in zip(self.followers, self.books, strict=True):
             follower.resize(book, factor)
         if limit_moved:

@@ -126,7 +126,7 @@ def restate(
         set_limits(mandate.levels, capital[LAST_POSITIVE], limits)
         _halt(mandate, limits)
     if mandate.sizing.target_vol:
-        open_row(mandate.sizing, market, time, capital[IN_FORCE])
+        open_row(mandate.sizing, market, time, capital[IN_FORCE], book)
     for i in range(book):
         if mandate.units[i] != SHARES:
             # Sizing undoes any factor, and a capital that moves would only blur its average.
