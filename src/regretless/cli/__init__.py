@@ -3,6 +3,8 @@
 Imports of the layers below stay inside the functions, so that `--help` loads neither Numba nor pandas.
 """
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -45,6 +47,10 @@ def regretless(
 
 
 def main() -> None:
+    # The libraries make very many objects that last. Searching them for garbage, as they load and again
+    # at exit, would take a third of a short command's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     terminal.spell_out_symbols()
     terminal.show_notices()
     try:

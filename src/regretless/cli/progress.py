@@ -1,6 +1,7 @@
 """Progress bars, on a terminal and for work that turns out long."""
 
 import contextlib
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,21 +12,22 @@ PATIENCE = 1.0  # Seconds before any bar shows.
 
 
 @contextlib.contextmanager
-def bars() -> Iterator[Callable[[str, float], None]]:
-    """Yield `progress(name, fraction)`, which any thread may call."""
+def bars() -> Iterator[Callable[[str, float], None] | None]:
+    """Yield `progress(name, fraction)`, which any thread may call, if there is a terminal to show it on."""
+    if not (sys.stderr and sys.stderr.isatty()):
+        yield None
+        return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-    console = Console(stderr=True)
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-    display = Progress(
-        *columns, TimeRemainingColumn(), console=console, transient=True, redirect_stdout=False
-    )
+    name_column = TextColumn("{task.description}", markup=False)
+    columns = name_column, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
+    display = Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
     tasks: dict[str, TaskID] = {}
     due, lock = time.monotonic() + PATIENCE, threading.Lock()
 
     def progress(name: str, fraction: float) -> None:
-        if console.is_terminal and time.monotonic() > due:
+        if time.monotonic() > due:
             with lock:
                 display.start()
                 if name not in tasks:

@@ -4,6 +4,7 @@ import codecs
 import io
 import json
 import logging
+import operator
 import re
 import shutil
 import sys
@@ -12,13 +13,10 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from rich.cells import cell_len
 
 _SYMBOLS = {"≤": "<=", "≥": ">=", "−": "-", "–": "-", "×": "x", "·": "*", "‖": "|", "²": "^2"}
-_SYMBOLS |= {"√": "sqrt ", "∞": "inf", "±": "+/-", "…": "...", "₁": "_1", "₂": "_2"}
+_SYMBOLS |= {"√": "sqrt ", "∞": "inf", "±": "+/-", "…": "...", "₁": "_1", "₂": "_2", "─": "-"}
 
 
 def spell_out_symbols() -> None:
@@ -58,12 +56,15 @@ def print_json(summary: dict[str, Any]) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print names on the left and figures on the right. No cell is cut short, however narrow the terminal."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for i, title in enumerate(header):
-        table.add_column(Text(plain(title)), justify="right" if i else "left")
-    for row in rows:
-        table.add_row(*(Text(plain(value)) for value in row))
-    Console(width=10_000).print(table)
+    cells = [[plain(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+
+    def line(row: list[str]) -> str:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        return "   ".join([row[0] + gaps[0], *map(operator.add, gaps[1:], row[1:])])
+
+    top, *body = map(line, cells)
+    print(top, "─" * cell_len(top), *body, sep="\n")
 
 
 def print_result(result: Any, as_json: bool) -> None:
