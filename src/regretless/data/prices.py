@@ -10,6 +10,7 @@ import pandas as pd
 from regretless.algorithms.market import Patience
 from regretless.core.state import Floats, Ints
 from regretless.data.options import Written
+from regretless.data.sources.files import is_path
 from regretless.data.splits import split_notes
 
 DAY = 86_400 * 10**9
@@ -90,6 +91,8 @@ class Prices:
 
     def detached_from(self, source: Any) -> "Prices":
         """Return prices that later changes to their source cannot reach, for figures worked out on demand."""
+        if is_path(source):
+            return self
         if isinstance(source, pd.DataFrame) and COPIES_ON_WRITE:
             return replace(self, lender=source.copy(deep=False))
         return replace(self, values=self.values.copy(order="K"))

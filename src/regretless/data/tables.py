@@ -1,6 +1,7 @@
 """Any source as a table of numbers by time and label, oldest first."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -72,24 +73,28 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
 
 def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     """Say whether a frame is just numbers by time and asset, to be taken as it is."""
-    index = frame.index
+    index, columns, cells = frame.index, frame.columns, math.prod(frame.shape)
+    if not cells or wanted.column is not None or wanted.missing is not None or not _is_timeline(index):
+        return False
+    is_dated = index.dtype.kind == "M"
     # Asking for the columns' types takes longer than reading a small frame of floats.
-    is_floats = index.dtype.kind == "M" and frame.size < 20_000 and frame.to_numpy().dtype.kind == "f"
-    kinds = ["f"] if is_floats else [dtype.kind for dtype in frame.dtypes.to_numpy()]
-    is_told = wanted.column is not None or wanted.missing is not None
-    if frame.empty or is_told or not {*kinds} <= {*"fiub"} or not _is_timeline(index):
+    is_floats = is_dated and cells < 20_000 and frame.to_numpy().dtype.kind == "f"
+    if not (is_floats or all(dtype.kind in "fiub" for dtype in frame.dtypes)):
         return False
-    labels = frame.columns.tolist()
-    if len(labels) == 1:
+    if len(columns) == 1:
         return True
-    names = list(map(words.word, itertools.chain(*labels) if frame.columns.nlevels > 1 else labels))
-    has_counter = kinds[0] == "i" and names[0] in words.COUNTERS
-    if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names)):
-        return False
-    is_bare = frame.columns.dtype.kind == "O" and isinstance(index, pd.RangeIndex)
-    if is_bare and (frame.iloc[:1].to_numpy(np.float64) > 10**7).any():  # It may be a time, such as 20240115.
+    names = list(map(words.word, itertools.chain(*columns) if columns.nlevels > 1 else columns.tolist()))
+    if not is_dated and _may_hold_times(frame, names):
         return False
     return not (wanted.names and any(map(words.may_be_field, words.spell_out(names))))
+
+
+def _may_hold_times(frame: pd.DataFrame, names: list[str]) -> bool:
+    """Say whether a column of numbers may count the rows or be their times, such as 20240115."""
+    if words.TIMES.intersection(names) or (names[0] in words.COUNTERS and frame.dtypes.iloc[0].kind == "i"):
+        return True
+    is_bare = frame.columns.dtype.kind == "O" and isinstance(frame.index, pd.RangeIndex)
+    return is_bare and bool((frame.iloc[:1].to_numpy(np.float64) > 10**7).any())
 
 
 def _is_timeline(index: pd.Index) -> bool:

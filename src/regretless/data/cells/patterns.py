@@ -44,7 +44,7 @@ _NUMBER = Cell.NUMBER  # An enum is slow to look up.
 
 
 def cell_kind(text: str) -> Cell:
-    if text.replace(".", "", 1).isdecimal():  # By far the commonest cell.
+    if text.removeprefix("-").replace(".", "", 1).isdecimal():  # By far the commonest cell.
         return _NUMBER
     return next(kind for matches, kind in _SIGHTS if matches(text[:200]))
 

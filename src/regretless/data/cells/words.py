@@ -56,6 +56,7 @@ def is_field(name: str) -> bool:
     return name in FIELDS or bool(re.search("change|chg|cap$|^ret|divid|split|close|^volume|volume$", name))
 
 
+@functools.lru_cache(maxsize=4096)
 def may_be_field(name: str) -> bool:
     """Say whether a word is or holds the name of a field, as `spyclose` does."""
     return name in FIELDS or name in SYMBOLS or "close" in name or is_volume(name)

@@ -10,6 +10,7 @@ from regretless.data.cells.words import SYMBOLS, TIMES, word
 from regretless.data.sources.grid import Grid, Row
 
 MOST_LEVELS = 3
+STEADY = 15  # So many rows alike, with a date and numbers, are no titles.
 
 
 class Top(NamedTuple):
@@ -19,8 +20,7 @@ class Top(NamedTuple):
 
 
 def find_top(grid: Grid) -> Top:
-    opening = grid.rows(range(min(len(grid), max(15, min(300, 3000 // len(grid.columns))))))
-    kinds = [list(map(cell_kind, row)) for row in opening]
+    opening, kinds = _opening(grid)
     start, key = _dated_start(kinds, grid.name) or _undated_start(opening, kinds, grid.name)
     for i in reversed(range(start)):
         if set(kinds[i]) == {Cell.BLANK} and (key is not None or set(opening[i]) <= {"", "-"}):
@@ -30,6 +30,18 @@ def find_top(grid: Grid) -> Top:
                 break
             start = i
     return Top(_header(opening[:start], opening[start], len(grid.columns)), start, key)
+
+
+def _opening(grid: Grid) -> tuple[list[Row], list[list[Cell]]]:
+    """Return enough of the first rows to get past any titles, and the kind of each of their cells."""
+    most = max(15, min(300, 3000 // len(grid.columns)))
+    for count in (min(most, 2 * STEADY), most):
+        rows = grid.rows(range(min(len(grid), count)))
+        kinds = [list(map(cell_kind, row)) for row in rows]
+        is_steady = kinds[STEADY:] == kinds[-1:] * STEADY and {Cell.DATE, Cell.NUMBER} <= {*kinds[-1]}
+        if is_steady or count == most:
+            break
+    return rows, kinds
 
 
 def _dated_start(kinds: list[list[Cell]], name: str) -> tuple[int, int] | None:

@@ -1,7 +1,7 @@
 """The frames and the summary of a run of `follow`. Each is worked out when it is first asked for."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -43,13 +43,19 @@ class FollowFigures:
         self.settings, self.follower, self.trail = run.settings, run.followers[0], trail
         self.index, self.warmup = inputs.prices.index, run.desk.risk.warmup
         self._covariance = run.desk.limits.covariance.copy()
-        self.positions = pd.DataFrame(record.positions, self.index, run.assets, copy=False)
-        self.pnl = pd.DataFrame(record.pnl, self.index, ["book", *run.sources], copy=False)
         self._run, self._record, self._inputs, self._rerun = run, record, inputs, rerun
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy takes the baselines' results along, in place of the means to run them."""
         return vars(self) | {"baselines": self.baselines, "_rerun": None}
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        return self._frame(self._record.positions, self._run.assets)
+
+    @cached_property
+    def pnl(self) -> pd.DataFrame:
+        return self._frame(self._record.pnl, ["book", *self._run.sources])
 
     @cached_property
     def covariance(self) -> Floats:
@@ -61,18 +67,16 @@ class FollowFigures:
         held, trades = self._record.positions, np.empty_like(self._record.positions)
         trades[0] = held[0] - self.settings.array("holdings", 0.0)
         np.subtract(held[1:], held[:-1], out=trades[1:])
-        return pd.DataFrame(trades, self.index, self.positions.columns, copy=False)
+        return self._frame(trades, self._run.assets)
 
     @cached_property
     def weights(self) -> pd.DataFrame:
-        return pd.DataFrame(self._record.weights, self.index, self.pnl.columns[1:], copy=False)
+        return self._frame(self._record.weights, list(self._run.sources))
 
     @cached_property
     def attribution(self) -> pd.DataFrame:
         parts = attribute(self._record, self.settings["delay"])
-        return pd.DataFrame(
-            parts, self.index, [*self._beside("tracking", "costs"), "tracking", "costs"], copy=False
-        )
+        return self._frame(parts, [*self._beside("tracking", "costs"), "tracking", "costs"])
 
     @cached_property
     def returns(self) -> pd.Series:
@@ -84,12 +88,12 @@ class FollowFigures:
     def activity(self) -> pd.DataFrame:
         record = self._record
         columns = {
-            "leader": pd.Categorical.from_codes(record.leaders, self.pnl.columns[1:]),
-            "scale": 1 + record.scale,
+            "leader": pd.Categorical.from_codes(record.leaders, list(self._run.sources)),
             "risk_used": np.sqrt(record.usage[:, 0]),
             "trade_used": np.sqrt(record.usage[:, 1]),
             "chasing": record.outcomes & SLOWED != 0,
             "over_limit": record.outcomes & OUTSIDE != 0,
+            "scale": 1 + record.scale,
         }
         return pd.DataFrame(columns, self.index)
 
@@ -211,5 +215,7 @@ class FollowFigures:
 
     def _beside(self, *taken: str) -> list[str]:
         """Return the strategies' names, told apart from those of other rows or columns."""
-        names: Sequence[str] = self.pnl.columns[1:]
-        return [f"{name} (strategy)" if name in taken else name for name in names]
+        return [f"{name} (strategy)" if name in taken else name for name in self._run.sources]
+
+    def _frame(self, values: Floats, columns: Any) -> pd.DataFrame:
+        return pd.DataFrame(values, self.index, columns, copy=False)

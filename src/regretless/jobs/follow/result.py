@@ -18,8 +18,8 @@ class FollowResult(FollowFigures, Result):
         weights: Each strategy's weight.
         attribution: The book's cumulative P&L in parts: each strategy's, `tracking` and `costs`.
         returns: Each row's P&L over the capital in force on the row before. It needs `capital`.
-        activity: The leader, the scale-up to the volatility target, the shares of the risk and trade limits in
-            use, and whether the book was chasing or over a limit.
+        activity: The leader, the shares of the risk and trade limits in use, whether the book was chasing or
+            over a limit, and the scale-up to the volatility target.
 
     >>> import regretless as rl
     >>> result = rl.follow(rl.sample_prices(), ["momentum", "hold"], capital=1e6, target_vol=0.1)
