@@ -2,6 +2,7 @@ import csv
 import json
 import os
 import stat
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 
 from regretless import InputError
+from regretless.jobs.follow.config import with_config
 from regretless.output import tables
 from regretless.output.report import Report
 from regretless.output.result import Result
@@ -196,3 +198,16 @@ def test_files_are_made_in_a_folder_with_ordinary_permissions(tmp_path, monkeypa
     monkeypatch.setattr(os, "replace", watch)
     Tables({"a": TABLE}).write(tmp_path / "out")
     assert modes == {stat.S_IMODE((tmp_path / "out").stat().st_mode)}
+
+
+def test_a_tilde_is_the_home_folder_in_a_config_file_and_in_out(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    (tmp_path / "desk").mkdir()
+    monkeypatch.chdir(tmp_path / "desk")
+    Path("desk.toml").write_text('prices = "~/prices.csv"')
+    assert with_config({"config": "~/desk/desk.toml"}) == {"prices": tmp_path / "prices.csv"}
+    Tables({"a": TABLE}).write("~/run")
+    with pytest.raises(InputError, match="would replace the input"):
+        Tables({"a": TABLE}).write("~/run", ["~/run/a.csv"])
+    assert (tmp_path / "run" / "a.csv").exists() and not Path("~").exists()

@@ -127,8 +127,10 @@ def _paths(sources: Iterable[object]) -> Iterator[Path]:
             yield from _paths(source.values())
         elif isinstance(source, list | tuple):
             yield from _paths(source)
-        elif isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113 (Path's can raise.)
-            yield Path(source)
+        elif isinstance(source, str | os.PathLike):
+            path = os.path.expanduser(source)  # noqa: PTH111 (Path's methods can raise, given a spec.)
+            if os.path.isfile(path):  # noqa: PTH113
+                yield Path(path)
 
 
 def _swap(folder: Path, aside: Path, new: list[str], old: list[str]) -> None:

@@ -58,7 +58,7 @@ class Result:
             inputs: Files that must stay even if a run wrote them.
         """
         summary = json.dumps(self.summary(), indent=2, allow_nan=False) + "\n"
-        write_folder(Path(out), self.tables(), summary, page.document(self.report()), inputs)
+        write_folder(Path(out).expanduser(), self.tables(), summary, page.document(self.report()), inputs)
         log.info("Wrote %s, with its tables beside it.", Path(out, REPORT))
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """A TOML file of a job's options."""
 
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +17,7 @@ from regretless.jobs.follow.settings import DATED
 def with_config(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that were given, over those of the file that `config` names."""
     options = {key: value for key, value in given.items() if value is not None}
-    return _read(Path(options.pop("config"))) | options if "config" in options else options
+    return _read(Path(options.pop("config")).expanduser()) | options if "config" in options else options
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -45,4 +46,5 @@ def _located(key: str, value: Any, folder: Path) -> Any:
     if not isinstance(value, str) or (key == "strategies" and is_spec(value)):
         return value
     is_input = key in declared(FollowOptions) and isinstance(declared(FollowOptions)[key].option, Input)
-    return folder / value if names_files or (is_input and value != DATED and not is_inline(value)) else value
+    is_file = names_files or (is_input and value != DATED and not is_inline(value))
+    return folder / os.path.expanduser(value) if is_file else value  # noqa: PTH111 (Path's can raise.)
