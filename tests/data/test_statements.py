@@ -91,3 +91,47 @@ def test_no_position_is_lost_or_misread(text, prefer, message, file):
 def test_only_holdings_add_up(file):
     with pytest.raises(rl.InputError, match="twice"):
         by_asset(file("asset,fee / A,0.1 / A,0.2"), ["A"], "fee", 0)
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "second"),
+    [
+        ("As Of", "2024-01-15", "2024-01-16"),
+        ("Report Date", "01/15/2024", "01/16/2024"),
+        ("ReportDate", 20240115, 20240116),
+        ("date", 20240115, 20240116),
+        ("step", 1, 2),
+    ],
+)
+def test_positions_on_several_days_are_not_added_up(heading, first, second, file):
+    path = file(f"{heading},Symbol,Quantity / {first},A,100 / {first},B,5 / {second},A,120 / {second},B,5")
+    assert by_asset(path, ["A", "B"], "holdings").tolist() == [120, 5]
+
+
+@pytest.mark.parametrize("heading", ["Acquired", "Open Date", "Purchase Date", "Lot Date"])
+def test_lots_opened_on_several_days_are_added_up(heading, file):
+    path = file(f"{heading},Symbol,Quantity / 2024-01-15,A,100 / 2024-01-16,A,120")
+    assert by_asset(path, ["A"], "holdings").tolist() == [220]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Stichtag,Symbol,Quantity / 2024-01-15,A,100 / 2024-01-16,A,120", "a history or lots"),
+        ("Symbol,Type,Quantity / A,Stock,100 / A,Option,5", "row 3, column Type.*an option on A"),
+        ("Symbol,Strike,Quantity / A,0,100 / A,450,5", "row 3, column Strike.*an option on A"),
+        ("Symbol,L/S,Quantity / A,L,100 / B,S,5", "row 3.*marked short"),
+        ("Symbol,Note1,Quantity / A,Bought,100 / B,Sold Short,+5", "row 3.*marked short"),
+        ("Symbol,Quantity,Short / A,100,False / B,5,True", "row 3.*marked short"),
+        ("Symbol;Quantity / A;1.200 / B;2.500", "no room for this guess: Read 1.200 as 1.2"),
+        ("Name,Stück / A,100 /  / Depot Zwei / Name,Stück / B,5", "Read only the first table"),
+    ],
+)
+def test_holdings_are_not_guessed(text, message, file):
+    with pytest.raises(rl.InputError, match=message):
+        by_asset(file(text), ["A", "B"], "holdings", 0)
+
+
+def test_a_short_with_its_sign_and_a_size_called_s_are_read(file):
+    path = file("Symbol,Side,Size,Quantity / A,L,S,100 / B,S,M,(5) / C,S,M,7-")
+    assert by_asset(path, ["A", "B", "C"], "holdings").tolist() == [100, -5, -7]

@@ -4,6 +4,7 @@ import pytest
 
 import regretless as rl
 from regretless.data import by_asset, load_prices
+from regretless.jobs.follow.loadings import load_loadings
 from regretless.jobs.follow.targets import load_targets
 
 NAN = np.nan
@@ -106,3 +107,79 @@ def test_percentages_by_asset_in_every_form(file):
         with pytest.raises(rl.InputError, match=r"5 ?%"):
             by_asset(form, ["A", "B"], "limit")
     assert by_asset("20%", ["A", "B"], "limit", percent=1).tolist() == [20, 20]
+
+
+@pytest.mark.parametrize("heading", ["weight", "Target Weight", "Market Value"])
+def test_a_column_that_is_called_other_than_shares_needs_units(heading, file):
+    path = file(f"date,symbol,{heading} / 2024-01-15,A,0.5 / 2024-01-15,B,-0.5")
+    with pytest.raises(rl.InputError, match=r"may not be shares.*units"):
+        placed(path)
+    assert placed(path, units="shares") == {0: [0.5, -0.5]}
+
+
+def test_no_column_of_an_asset_is_left_out_of_its_strategy(file):
+    text = "date,A,B,why / 2024-01-15,{0},5,x / 2024-01-16,{1},6,y / 2024-01-17,{0},7,z"
+    assert placed(file(text.format(True, False))) == {0: [1, 5], 1: [0, 6], 2: [1, 7]}
+    with pytest.raises(rl.InputError, match="row 2, column A: 'long' is not a number"):
+        placed(file(text.format("long", "short")))
+    funds = DAILY.set_axis(["A", "YEAR"], axis=1)
+    assert placed(file("date,A,YEAR / 2024-01-15,100,200"), funds) == {0: [100, 200]}
+
+
+@pytest.mark.parametrize("zero", [" $-   ", "$ -", " -   ", " -   € "])
+def test_an_accountants_dash_closes_a_position(zero, file):
+    path = file(f"date,A,B / 2024-01-15,100,200 / 2024-01-16,{zero},-")
+    np.testing.assert_equal(placed(path), {0: [100, 200], 1: [0, NAN]})
+
+
+def test_what_is_left_out_of_a_strategy_is_noted(file):
+    path = file("Trend / date,A,B / 2024-01-15,1,1 /  / Carry / date,A,B / 2024-01-15,2,2", "two.csv")
+    prices = load_prices(DAILY)
+    load_targets(path, prices, "mine")
+    assert prices.notes == [f"{path}: Read only the first table; another starts at row 6."]
+
+
+def test_one_target_is_written_as_a_table_is():
+    assert placed(pd.Series({"a": 5, "b": 6})) == {0: [5, 6]}
+    assert placed({"A": "25%", "B": 0.5}, units="weights") == {0: [0.25, 0.5]}
+
+
+def test_a_list_of_assets_may_have_row_numbers(file):
+    frame = pd.DataFrame({"asset": ["B", "A"], "n": [2.0, 1.5]}, [7, 3])
+    for source in (frame, file(frame.to_csv())):
+        assert by_asset(source, ["A", "B"], "holdings").tolist() == [1.5, 2]
+        assert load_loadings(source, ["A", "B"]).tolist() == [[1.5], [2]]
+
+
+def test_a_frame_with_its_dates_across_is_refused():
+    for across in (DAILY.T, DAILY.T.reset_index(), DAILY.rename(index=str).T):
+        with pytest.raises(rl.InputError, match="transpose"):
+            rl.read_prices(across)
+
+
+def test_an_array_is_not_matched_to_prices_that_had_to_be_sorted():
+    targets = np.arange(16.0).reshape(8, 2)
+    for newest_first in (DAILY[::-1], DAILY[::-1].rename_axis("date").reset_index()):
+        with pytest.raises(rl.InputError, match="not oldest first"):
+            placed(targets, newest_first)
+    with pytest.raises(rl.InputError, match="not oldest first"):
+        rl.allocate(DAILY[::-1], "up", side=np.arange(8) % 2)
+    assert placed(targets)[7] == [14, 15]
+
+
+def test_a_target_never_applies_before_the_return_that_shares_its_row_number():
+    returns = np.array([0.01, -0.02, 0.03])
+    signs = pd.DataFrame(100 * np.sign(returns))
+    rows, _ = load_targets(signs, load_prices(pd.DataFrame(returns), kind="returns"), "mine")
+    assert rows.tolist() == [1, 2, 3]
+    with pytest.raises(rl.InputError, match="a row for each return"):
+        load_targets(signs, load_prices(returns, kind="returns"), "mine")
+
+
+def test_the_code_for_a_missing_return_is_known_after_arithmetic():
+    percents = pd.DataFrame({"A": [10, -99.99, -99.99, 10]}, DAILY.index[:4])
+    assert rl.read_prices(percents.astype("float32"), kind="percent")["A"].iloc[-1] == pytest.approx(1.21)
+    with pytest.raises(rl.InputError, match=r"again and again.*missing"):
+        rl.read_prices(percents / 100, kind="returns")
+    prices = rl.read_prices(percents / 100, kind="returns", missing=-0.9999)
+    assert prices["A"].iloc[-1] == pytest.approx(1.21)

@@ -25,7 +25,7 @@ Options = dict[str, Any]
 def check_portfolio(algo: Any, assets: int = 4, seed: int = 0, margin: bool = False) -> None:
     """Raise AssertionError, saying what is wrong, unless a spec, object or function passes every check.
 
-    Parameters:
+    Args:
         algo: What `rl.allocate` takes. It must take any number of assets. Hindsight may look ahead.
         assets: How many the simulated markets have.
         seed: The seed of those markets.

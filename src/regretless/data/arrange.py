@@ -28,6 +28,7 @@ class Table:
     offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
     date_order: str | None = None  # Whether the day or the month was written first.
     long: bool = False  # It had a row for each number, so an asset with none goes unnamed.
+    heading: str = ""  # What a long table calls its column of numbers.
     order: Ints | None = None  # Each row's place in the source, if sorting moved any.
 
     @property

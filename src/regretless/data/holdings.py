@@ -14,15 +14,14 @@ from regretless.data.arrange import positions
 from regretless.data.cells import words
 from regretless.data.cells.numbers import read_filled
 from regretless.data.cells.patterns import Cell, cell_kind, trim
-from regretless.data.shapes.assets import number_columns, refuse_unsigned_shorts, value_column
-from regretless.data.shapes.wanted import Wanted
+from regretless.data.shapes.assets import numbers_beside, refuse_unsigned_shorts, value_column
+from regretless.data.shapes.wanted import Wanted, among
 from regretless.data.sources.files import is_path, sheet_of
-from regretless.data.sources.sheet import Sheet
-from regretless.data.statements import add_lots, cut_positions, owners
+from regretless.data.sources.sheet import Guess, Sheet
+from regretless.data.statements import add_lots, cut_positions, is_history, owners
 from regretless.data.tables import load_table
 
 PATH_ENDING = r"[/\\][^=]*$|\.[A-Za-z]{2,}\d?$"  # As in `day=15/held` and `EUR=X.csv`, unlike `BTC/USD=1`.
-DATES = {*words.TIMES, ""}
 Entries = tuple[list[Any] | None, Any]  # The labels, if there are any, and the numbers.
 
 
@@ -77,8 +76,8 @@ def is_inline(text: Any) -> bool:
 
 def cash_among(labels: Sequence[Any], assets: Sequence[Any]) -> list[int]:
     """Return the places of the labels that say cash, unless an asset is called that."""
-    found = [j for j, label in enumerate(labels) if words.fold(label) == "cash"]
-    return [] if found and "cash" in map(words.fold, assets) else found
+    found = among(labels, ["cash"])
+    return [] if found and among(assets, ["cash"]) else found
 
 
 def _fractions(given: Any, percent: float) -> Any:
@@ -106,7 +105,7 @@ def _table_entries(source: Any, assets: Sequence[Any], name: str, wanted: Wanted
     cut = functools.partial(cut_positions, known=known) if is_held else None
     sheet = sheet_of(source, name, wanted.encoding, wanted.percent == 1, cut)
     key = _label_column(sheet, known)
-    if key is None or _is_history(sheet, key):
+    if key is None or is_history(sheet, key):
         # A history, such as a run's positions.csv, says what is held by its last entries.
         table = load_table(source if key is None else sheet, name, wanted)
         if not table.timed and len(table.index) > 1:
@@ -119,25 +118,17 @@ def _table_entries(source: Any, assets: Sequence[Any], name: str, wanted: Wanted
         if not (held := owners(sheet, key, known, counts_cash=by_value and "cash" in known)):
             return [], []
         sheet, labels = sheet.only(np.isin(range(len(labels)), list(held))), list(held.values())
-    numeric = number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key])
-    column = value_column(sheet, numeric, wanted)
+    column = value_column(sheet, numbers_beside(sheet, key), wanted)
     refuse_unsigned_shorts(sheet, column)
     numbers = read_filled(sheet, [column], wanted.percent)[:, 0]
     if not is_held:
         return labels, numbers
-    if sheet.words[column] in (words.COUNTS if by_value else words.VALUES[:-1]):
+    for guess in (note for note in sheet.notes if isinstance(note, Guess)):
+        raise InputError(f"{sheet.name}: holdings leave no room for this guess: {guess} Save them plainly")
+    if sheet.words[column] in (words.COUNTS if by_value else words.MARKET_VALUES):
         needed = "each asset's value, in a column called value" if by_value else "a column called quantity"
         raise InputError(f"{sheet.name} has only {sheet.title(column)}, and this book needs {needed}")
     return add_lots(sheet, labels, numbers, fold=len(known) == len(assets))
-
-
-def _is_history(sheet: Sheet, key: int) -> bool:
-    """Tell a history from a list of positions, each with the date on which it was opened."""
-    dates = [j for j, kind in enumerate(sheet.kinds) if kind is Cell.DATE and sheet.words[j] in DATES]
-    pairs = pd.DataFrame({j: trim(sheet.columns[j]).to_pylist() for j in (key, *dates[:1])}).drop_duplicates()
-    if not pairs[key].is_unique and dates[0] > key:
-        raise sheet.fault(0, dates[0], "may date a history or lots. For a history put it first, else drop it")
-    return not pairs[key].is_unique
 
 
 def _label_column(sheet: Sheet, known: set[str]) -> int | None:

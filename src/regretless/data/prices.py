@@ -33,12 +33,16 @@ class Prices:
     assets: pd.Index
     delist_after: int | None = None
     written: Written = field(default_factory=Written)  # The job's other files are read with it too.
-    remarks: list[str] = field(default_factory=list)  # What the reader left out or had to assume.
+    remarks: list[str] = field(default_factory=list)  # What was left out or assumed, in any of those files.
     origins: list[str] = field(default_factory=list)  # How it understood each file.
     date_order: str | None = None  # A book reads later rows by it.
     lender: pd.DataFrame | None = None  # While this lives, pandas copies before it writes to `values`.
     points: bool = False  # They are levels whose differences are P&L, and may be zero or negative.
     offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
+    resorted: bool = False  # The caller holds these rows in another order.
+    renumbered: bool = (
+        False  # They came as returns with no times, and the starting row has taken the number 0.
+    )
 
     @property
     def dated(self) -> bool:

@@ -13,6 +13,7 @@ from regretless.core.options import documents, only
 from regretless.core.state import Floats
 from regretless.data.arrange import Table, join, positions
 from regretless.data.cells import words
+from regretless.data.cells.numbers import GAP
 from regretless.data.cures import why_negative
 from regretless.data.options import Quotes, Reading, Written
 from regretless.data.prices import Prices
@@ -53,13 +54,23 @@ def read_prices(
 
 
 def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
-    table, kind, wait = load_quotes(source, **reading), reading.get("kind"), reading.get("delist_after")
+    quotes, kind, wait = load_quotes(source, **reading), reading.get("kind"), reading.get("delist_after")
     points = kind in ("points", "pnl")
-    if kind not in (None, *LEVELS):
-        table = compound(table, points)
-    wait = None if wait is None else whole("delist_after", wait)
-    said = only(Written, reading), table.notes, table.origins, table.date_order
-    return Prices(table.values, table.index, table.labels, wait, *said, points=points, offsets=table.offsets)
+    table = quotes if kind in (None, *LEVELS) else compound(quotes, points)
+    return Prices(
+        table.values,
+        table.index,
+        table.labels,
+        delist_after=None if wait is None else whole("delist_after", wait),
+        written=only(Written, reading),
+        remarks=table.notes,
+        origins=table.origins,
+        date_order=table.date_order,
+        points=points,
+        offsets=table.offsets,
+        resorted=table.order is not None and hasattr(source, "shape"),
+        renumbered=not table.timed and len(table.index) > len(quotes.index),
+    )
 
 
 def load_quotes(source: Any, **reading: Unpack[Reading]) -> Table:
@@ -96,6 +107,10 @@ def _checked(values: Floats, fault: CellFault, kind: str | None, zero: str | Non
     given, values = values, values if kind in (None, "prices") else as_relatives(values, str(kind))
     lowest = np.fmin.reduce(values, axis=None, initial=np.inf)
     highest = np.fmax.reduce(values, axis=None, initial=0)
+    if kind == "returns" and lowest < 0.001:
+        coded = np.abs(given + 0.9999) < 1e-7
+        problem = f"comes again and again, as does -99.99% where it is a code and no return. {GAP}"
+        refuse_first(coded & (coded.sum(axis=0) > 1), fault, problem)
     if lowest > 0 and highest < np.inf:
         return values
     finite(values, fault)

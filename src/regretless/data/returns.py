@@ -19,8 +19,8 @@ SENTINELS = (-99.99, -999.0, -999.99, -9999.0)
 
 def as_relatives(values: Floats, kind: str) -> Floats:
     relatives = values / (100 if kind == "percent" else 1) + (kind != "relatives")
-    if (values <= max(SENTINELS)).any():
-        relatives[np.isin(values, SENTINELS)] = np.nan
+    if (low := values < -99).any():  # Rounded, since they may have been stored as float32.
+        relatives[low] = np.where(np.isin(values[low].clip(-1e6).round(3), SENTINELS), np.nan, relatives[low])
     return relatives
 
 

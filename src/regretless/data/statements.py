@@ -20,6 +20,9 @@ TOTAL = re.compile(r"(?i)^(sub.?)?total|\b(sub)?totals?:?$|^(sum|summary)$")
 OTHER = re.compile(r"(?i)(\w+ )?(trades|transactions|orders|activity|history|watch ?list)|closed positions")
 ACCOUNT = re.compile(r"(?i)account|\bira\b|\d{3}")
 WHEN = re.compile(r"(?i)\b(as of|on|at)\b.*|\d+[-/.]\d\d?[-/.]\d+|\b(19|20)\d\d\b")
+AS_OF = re.compile("(asof|report|business|valuation|position|snapshot|statement)(date)?")
+OPENED = re.compile("acqui|open|purchase|bought|buy|lot|entry|add|trade|exec|fill|settle|since|period|origin")
+DERIVATIVE = re.compile("(?i)opt(ions?)?|fop|calls?|puts?|war(rants?)?")
 SHORT = re.compile(r"(?i)shorts?( positions| stocks)?$")
 CASH = re.compile(rf"(?i:\bcash\b|money market)|^{CURRENCY}$")
 
@@ -60,6 +63,24 @@ def cut_positions(grid: Grid, known: set[str]) -> Sheet | None:
     return Sheet(grid.name, [header], cells, np.add(chosen, 1), separator=grid.separator)
 
 
+def is_history(sheet: Sheet, key: int) -> bool:
+    """Tell a history, with an asset's position at several times, from lots with the dates they were opened."""
+    labels = trim(sheet.columns[key]).to_pylist()
+    for j, name in enumerate(sheet.words):
+        is_plain = name in words.TIMES or bool(AS_OF.fullmatch(name))
+        is_named = is_plain or words.names_time(name) or name == "step"
+        is_time = sheet.kinds[j] is Cell.DATE or (sheet.kinds[j] is Cell.NUMBER and is_named)
+        if j == key or not is_time or (OPENED.search(name) and not is_plain):
+            continue
+        pairs = {pair for pair in zip(labels, trim(sheet.columns[j]).to_pylist(), strict=True) if all(pair)}
+        if len(pairs) > len(dict(pairs)):
+            if j < key and (is_plain or name in ("", "step")):
+                return True
+            cure = "For a history put it first and call it date, else drop it"
+            raise sheet.fault(0, j, f"may date a history or lots. {cure}")
+    return False
+
+
 def owners(sheet: Sheet, key: int, known: set[str], counts_cash: bool) -> dict[int, str]:
     """Return the asset of each row that is a position, by the row's place. Cash may count as one."""
     columns = [trim(column).to_pylist() for column in sheet.columns]
@@ -89,6 +110,7 @@ def add_lots(sheet: Sheet, labels: list[str], numbers: Floats, fold: bool) -> tu
     spellings = {words.fold(label): label for label in labels} if fold else {}
     assets = [spellings.get(words.fold(label), label) for label in labels]
     lots = pd.Series(numbers).groupby(assets)
+    _refuse_derivatives(sheet, assets)
     # One lot may equal the rest by chance. One that also looks unlike them, as with no date, may be their total.
     for i in np.flatnonzero(np.isclose(lots.transform("sum"), 2 * numbers) & (numbers != 0)).tolist():
         for column in sheet.columns:
@@ -97,3 +119,13 @@ def add_lots(sheet: Sheet, labels: list[str], numbers: Floats, fold: bool) -> tu
                 doubt = f"this may be a lot of {labels[i]}, or the total of its lots. If the total, drop it"
                 raise InputError(f"{sheet.name}, row {sheet.rows[i]}: {doubt}")
     return list(lots.sum().index), lots.sum().to_numpy()
+
+
+def _refuse_derivatives(sheet: Sheet, assets: list[str]) -> None:
+    """Some brokers list an option under its stock's symbol."""
+    for j, name in enumerate(sheet.words):
+        cells = trim(sheet.columns[j]).to_pylist()
+        marked = [bool(re.search("[1-9]", x) if name == "strike" else DERIVATIVE.fullmatch(x)) for x in cells]
+        stocks = {asset for asset, is_marked in zip(assets, marked, strict=True) if not is_marked}
+        for i in (i for i, asset in enumerate(assets) if marked[i] and asset in stocks):
+            raise sheet.fault(i, j, f"shows an option on {assets[i]}, which is no lot of it; drop the row")

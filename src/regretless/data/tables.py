@@ -19,7 +19,7 @@ from regretless.data.cures import POINTS, percent_advice
 from regretless.data.shapes.assets import find_shape
 from regretless.data.shapes.bars import find_close
 from regretless.data.shapes.timeline import find_timeline
-from regretless.data.shapes.wanted import Wanted, listed
+from regretless.data.shapes.wanted import Wanted, among, listed
 from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.frames import as_frame, frame_sheet, is_array
 from regretless.data.sources.sheet import Sheet
@@ -66,9 +66,15 @@ def load_table(source: Any, name: str, wanted: Wanted, check: Check = finite, st
     frame = as_frame(source, name)
     table = _from_frame(frame, name, wanted, check) if _is_plain(frame, wanted) else None
     table = table or _from_sheet(replace(frame_sheet(frame, name), stem=stem), wanted, check)
+    if table.index.dtype.kind != "M" and wanted.names and _are_dates(table.labels):
+        raise InputError(f"{name} has its dates across a row; transpose it, so that they run down")
     if is_array(source) and frame.columns.dtype.kind == "i" and table.index.dtype.kind == "i":
         return replace(table, timed=False, labelled=False)
     return table
+
+
+def _are_dates(labels: pd.Index) -> bool:
+    return len(labels) > 2 and all(cell_kind(str(label)) is Cell.DATE for label in labels)
 
 
 def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
@@ -131,8 +137,10 @@ def _from_frame(frame: pd.DataFrame, name: str, wanted: Wanted, check: Check) ->
 
 
 def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
-    if not wanted.names:  # Outcomes and states may be True or False.
-        sheet = replace(sheet, columns=list(map(truth_as_number, sheet.columns)))
+    if not wanted.bars:  # Outcomes, states and targets may be True or False.
+        flags = {*among(sheet.labels, wanted.traded)} if wanted.names else range(len(sheet.columns))
+        columns = [truth_as_number(cells) if j in flags else cells for j, cells in enumerate(sheet.columns)]
+        sheet = replace(sheet, columns=columns)
     timeline = find_timeline(sheet, wanted.date_format)
     shape = find_shape(sheet, timeline, wanted)
     timed, columns, codes, skipped = timeline.times is not None, shape.columns, None, []
@@ -150,7 +158,7 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
             asked = np.isin(codes, wanted.among(labels))
             sheet, index, codes = sheet.only(asked), index[asked], codes[asked]
     percent = wanted.percent or percent_advice(sheet, columns, wanted)
-    values = read_numbers(sheet, columns, percent, listed(wanted.missing))
+    values = read_numbers(sheet, columns, percent, listed(wanted.missing), amounts=len(wanted.traded) > 0)
 
     def fault(i: int, k: int, problem: str) -> InputError:
         rivals = {*sheet.words} & {*words.PRICES, "ret", "return"} - {sheet.words[columns[k]]}
@@ -171,6 +179,7 @@ def _from_sheet(sheet: Sheet, wanted: Wanted, check: Check) -> Table:
         offsets=timeline.offsets,
         date_order=timeline.date_order,
         long=codes is not None,
+        heading="" if codes is None else sheet.words[columns[0]],
     )
     return merge(table, sheet.rows, codes) if wanted.names else sort_rows(table)
 

@@ -32,7 +32,26 @@ def place(rows: Ints, values: Floats, count: int) -> Targets:
     return Targets(rows, values)
 
 
+def by_position(table: Table, prices: Prices) -> Targets:
+    """Return a table with no times, whose rows are those of the prices."""
+    if len(table.index) != (count := len(prices.index)):
+        raise InputError(
+            f"{table.name} has no times, so it needs the prices' {count} rows, not {len(table.index)}"
+        )
+    if prices.resorted:
+        raise InputError(
+            f"{table.name} has no times, and the prices are not oldest first. Sort them, and it too"
+        )
+    return Targets(None, table.values)
+
+
 def first_rows(table: Table, prices: Prices) -> Ints:
+    """Return the first row of the prices on which each of a table's rows could be known."""
+    if prices.renumbered and table.index.equals(prices.index[:-1]):  # Each would apply before its own return.
+        raise InputError(
+            f"{table.name} has a row for each return, but the prices made from them have one more: "
+            "a starting row, numbered 0. Put a row before its first, or give both tables times"
+        )
     table, index = on_local_clock(table, prices.offsets), prices.index
     times = on_clock(table, index, "the prices", days_of(index) is not None)
     if index.dtype.kind == "O":

@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from regretless.core.state import Floats
 from regretless.data.cells.patterns import CURRENCY, MISSING, Cell, cast, first, is_text, matches, trim
-from regretless.data.sources.sheet import Sheet
+from regretless.data.sources.sheet import Guess, Sheet
 
 # One mark and three digits may be either a fraction or a thousand.
 EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
@@ -22,9 +23,16 @@ ORNAMENT = rf"\s*(?:{CURRENCY}|%)\s*"
 
 
 def read_numbers(
-    sheet: Sheet, columns: list[int], percent: float | str = "", missing: Sequence[Any] | None = None
+    sheet: Sheet,
+    columns: list[int],
+    percent: float | str = "",
+    missing: Sequence[Any] | None = None,
+    amounts: bool = False,
 ) -> Floats:
-    """Return some columns as floats, with NaN for gaps. `5%` is 5 / `percent`; a text refuses it, with that advice."""
+    """Return some columns as floats, with NaN for gaps.
+
+    `5%` is 5 / `percent`; a text refuses it, with that advice. In `amounts`, an accountant's dash is 0 and no gap.
+    """
     if missing:
         cells = [_without(each, missing) if j in columns else each for j, each in enumerate(sheet.columns)]
         sheet = replace(sheet, columns=cells)
@@ -33,7 +41,7 @@ def read_numbers(
         each: Any = pool.map if len(values) >= LONG else map
         plain = list(each(_fill, values.T, [sheet.columns[j] for j in columns]))
     written = [j for j, is_plain in zip(columns, plain, strict=True) if not is_plain]
-    texts = {j: _bare(sheet.columns[j]) for j in written}
+    texts = {j: _bare(_dashes_as_zero(sheet.columns[j]) if amounts else sheet.columns[j]) for j in written}
     mark = _decimal_mark(sheet, columns, texts)
     for k, j in enumerate(columns):
         if j in texts or (mark == "," and is_text(sheet.columns[j])):
@@ -44,6 +52,8 @@ def read_numbers(
                 if isinstance(percent, str):
                     raise sheet.fault(i, j, f"is a percentage{percent}")
                 values[np.asarray(signed), k] /= percent
+    for code in pd.to_numeric(list(map(str, missing)), errors="coerce") if missing else ():
+        values[np.isclose(values, code, rtol=1e-7, atol=0)] = np.nan  # -66.00 is -66, and so is its float32.
     return values
 
 
@@ -55,10 +65,16 @@ def read_filled(sheet: Sheet, columns: list[int], percent: float | None = None) 
 
 
 def _without(column: pa.Array, missing: Sequence[Any]) -> pa.Array:
-    """Empty the cells that are spelled as missing. -66 stands for -66.00 too."""
-    spellings = [re.sub(r"(\.\d*?)0+$", r"\1", str(each)).removesuffix(".") for each in missing]
-    pattern = "|".join(re.escape(each) + ("0*" if "." in each else r"(?:[.,]0*)?") for each in spellings)
-    return pc.if_else(matches(trim(column), f"^(?:{pattern})$"), None, column)
+    """Empty the cells that are spelled as missing."""
+    if not is_text(column):
+        return column
+    return pc.if_else(pc.is_in(trim(column), pa.array(map(str, missing))), None, column)
+
+
+def _dashes_as_zero(column: pa.Array) -> pa.Array:
+    """A spreadsheet's accounting format writes 0 as a dash, after the currency or before room for two decimals."""
+    dash = rf"^\s*(?:{CURRENCY}\s*-\s*|-\s*{CURRENCY}\s*)$|^ - {{3}}$"
+    return pc.replace_substring_regex(column.cast(pa.string()), dash, "0")
 
 
 def _fill(out: Floats, column: pa.Array) -> bool:
@@ -125,7 +141,7 @@ def _by_separator(sheet: Sheet, j: int, columns: list[int]) -> str | None:
     beside, whole = (columns, r"^-?\d{1,3}$") if "." in cell else ([j], r"^-?\d{3}$")
     if sheet.separator != ";" or any(pc.any(matches(_bare(sheet.columns[k]), whole)).as_py() for k in beside):
         raise sheet.fault(i, j, "may have a decimal mark or a thousands mark; save it without the latter")
-    sheet.notes.append(f"Read {cell} as {float(cell.replace(',', '.')):g}, with a decimal mark.")
+    sheet.notes.append(Guess(f"Read {cell} as {float(cell.replace(',', '.')):g}, with a decimal mark."))
     return cell[-4]
 
 

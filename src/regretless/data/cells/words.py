@@ -20,7 +20,8 @@ RETURNS = ("return", "returns", "ret", "relative", "change")
 COUNTS = ("shares", "quantity", "qty", "units", "contracts")
 AMOUNTS = ("target", "targets", "position", "positions", *COUNTS, "holding", "holdings")
 WEIGHTS = ("weight", "weights", "targetweight")
-VALUES = ("marketvalue", "mktval", "mktvalue", "currentvalue", "positionvalue", "totalvalue", "value")
+MARKET_VALUES = ("marketvalue", "mktval", "mktvalue", "currentvalue", "positionvalue", "totalvalue")
+VALUES = (*MARKET_VALUES, "value")
 
 VOLUMES = frozenset(
     {"volume", "tickvol", "tickvolume", "marketcap", "openinterest", "openint", "sharesoutstanding"}

@@ -8,8 +8,13 @@ from regretless.data.cells.patterns import ERROR, Cell, first, matches, trim
 from regretless.data.shapes.bars import are_fields, assets_among, find_close, question, top_numbers
 from regretless.data.shapes.stacked import stacked_shape
 from regretless.data.shapes.timeline import Timeline
-from regretless.data.shapes.wanted import Shape, Wanted
+from regretless.data.shapes.wanted import Shape, Wanted, among
 from regretless.data.sources.sheet import Sheet
+
+SHORT = "short|sell|sold|s(ell|old) short|short s(ale|ell)"
+# These say short only under such a heading.
+SHORT_MARKS = dict.fromkeys(("side", "direction", "ls", "longshort", "bs", "buysell"), f"{SHORT}|s|ss|sld")
+SHORT_MARKS |= dict.fromkeys(("short", "isshort"), f"{SHORT}|true|yes|y")
 
 
 def find_shape(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> Shape:
@@ -21,7 +26,8 @@ def find_shape(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> Shape:
     # Asking for a column as an asset says that it is one.
     bars = wanted.bars and not wanted.among(sheet.labels[j] for j in numeric)
     if symbols is None and wanted.column is None and not (bars and are_fields(sheet, numeric)):
-        return _wide(sheet, timeline, assets_among(sheet, numeric, timeline.times) if bars else numeric)
+        assets = assets_among(sheet, numeric, timeline.times) if bars else numeric
+        return _wide(sheet, timeline, assets, among(sheet.labels, wanted.traded))
     column = value_column(sheet, numeric, wanted)
     if not wanted.bars:
         refuse_unsigned_shorts(sheet, column)
@@ -46,6 +52,12 @@ def number_columns(sheet: Sheet, columns: list[int]) -> list[int]:
         if sheet.header and not sheet.is_named(j) and (j or len(found) > 1):
             raise sheet.fault(0, j, "is in a column with no name. Does a decimal comma split a number?")
     return found
+
+
+def numbers_beside(sheet: Sheet, key: int | None) -> list[int]:
+    """Return the columns of numbers in a list of assets, which `key` names, less any row numbers before them."""
+    counts_rows = key and sheet.header and not sheet.is_named(0) and len(sheet.columns) > 2
+    return number_columns(sheet, [j for j in range(bool(counts_rows), len(sheet.columns)) if j != key])
 
 
 def _holds_numbers(sheet: Sheet, j: int) -> bool:
@@ -86,13 +98,14 @@ def _symbol_column(sheet: Sheet, timeline: Timeline, wanted: Wanted) -> int | No
     return next((j for j in texts if is_pair and sheet.words[j] not in ("currency", "source")), None)
 
 
-def _wide(sheet: Sheet, timeline: Timeline, numeric: list[int]) -> Shape:
+def _wide(sheet: Sheet, timeline: Timeline, numeric: list[int], traded: list[int]) -> Shape:
     if not numeric:
         raise InputError(f"{sheet.name} has no column of prices")
     _refuse_other_times(sheet, timeline, numeric)
-    for j in sorted(set(timeline.free) - set(numeric)):
+    for j in sorted({*timeline.free, *traded} - {*numeric, timeline.column}):
         is_text = sheet.kinds[j] is Cell.TEXT and sheet.words[j] not in (*words.REMARKS, "weekday")
-        if is_text and j > 0 and len(sheet.rows) < 3:  # So few rows cannot tell text from a damaged number.
+        # A few rows cannot tell text from a damaged number.
+        if j in traded or (is_text and j > 0 and len(sheet.rows) < 3):
             numeric = sorted([*numeric, j])
         elif sheet.kinds[j] is not Cell.BLANK:
             sheet.notes.append(f"Left out the column {sheet.title(j)}.")
@@ -110,8 +123,9 @@ def refuse_unsigned_shorts(sheet: Sheet, column: int) -> None:
     """Some brokers write a short as a positive amount, with its side in another column."""
     for j, kind in enumerate(sheet.kinds):
         if kind is Cell.TEXT and sheet.words[j] not in (*words.SYMBOLS, *words.REMARKS):
-            short = matches(trim(sheet.columns[j]), "(?i)^(short|sell)$")
-            unsigned = matches(trim(sheet.columns[column]), r"^[\d.,]*[1-9]")
+            marks = SHORT_MARKS.get(sheet.words[j], SHORT)
+            short = matches(trim(sheet.columns[j]), f"(?i)^({marks})$")
+            unsigned = matches(trim(sheet.columns[column]), r"^[^-−(]*[1-9][^-]*$")
             if (i := first(pc.and_(short, unsigned))) is not None:
                 raise sheet.fault(i, column, f"is marked short in {sheet.title(j)}; give it a minus sign")
 

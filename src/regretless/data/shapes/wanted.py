@@ -17,11 +17,17 @@ class Wanted:
     date_format: str | None = None
     encoding: str | None = None
     missing: Any = None
+    traded: Sequence[Any] = ()  # For a table of targets, the assets: their columns must hold numbers.
 
     def among(self, labels: Iterable[Any]) -> list[int]:
         """Return the positions of the labels that `assets` asks for."""
-        asked = set(map(fold, self.assets or ()))
-        return [j for j, label in enumerate(labels) if fold(label) in asked]
+        return among(labels, self.assets or ())
+
+
+def among(labels: Iterable[Any], names: Iterable[Any]) -> list[int]:
+    """Return the positions of the labels that are one of `names`, in any letter case."""
+    known = set(map(fold, names))
+    return [j for j, label in enumerate(labels) if fold(label) in known]
 
 
 def listed(given: Any) -> list[Any]:

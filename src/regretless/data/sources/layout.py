@@ -13,7 +13,7 @@ from regretless.data.cells.patterns import DATE, ERROR, NUMBER, Cell, cell_kind,
 from regretless.data.cells.words import TIMES, fold, word
 from regretless.data.sources.grid import Grid, Row
 from regretless.data.sources.header import Top
-from regretless.data.sources.sheet import Sheet
+from regretless.data.sources.sheet import Guess, Sheet
 
 TOTALS = ("total", "totals", "sum", "accounttotal", "grandtotal")
 
@@ -61,7 +61,7 @@ def _data_rows(grid: Grid, top: Top) -> Ints:
             if i < last and not repeats and not titled:
                 raise InputError(f"{grid.name}, row {i + 1}: a second table starts, with other columns")
             if i < last and titled and not (repeats and _is_next_page(grid, top, i)):
-                grid.notes.append(f"Read only the first table; another starts at row {i + 1}.")
+                grid.notes.append(Guess(f"Read only the first table; another starts at row {i + 1}."))
                 keep[i:] = False
                 break
             keep[i] = False

@@ -14,6 +14,10 @@ from regretless.data.cells.patterns import Cell, column_kind
 from regretless.data.cells.words import TIMES, spell_out, word
 
 
+class Guess(str):
+    """A note on a reading that may be wrong."""
+
+
 @dataclass
 class Sheet:
     """Columns of cells under a header, not yet given a meaning."""

@@ -11,7 +11,7 @@ from regretless.data.prices import Prices
 from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.frames import is_array
 from regretless.data.tables import load_table
-from regretless.data.targets import first_rows
+from regretless.data.targets import by_position, first_rows
 
 MOST_STATES = 100
 
@@ -32,6 +32,7 @@ def load_side(source: Any, prices: Prices) -> Ints:
     if table.timed:
         rows = first_rows(table, prices)
     elif len(table.index) == count:
+        by_position(table, prices)
         rows = np.arange(count)
     else:
         raise InputError(

@@ -11,7 +11,7 @@ from regretless.core.state import Floats
 from regretless.data.arrange import positions
 from regretless.data.cells.numbers import read_filled
 from regretless.data.cells.patterns import Cell, trim
-from regretless.data.shapes.assets import number_columns
+from regretless.data.shapes.assets import numbers_beside
 from regretless.data.sources.files import is_path, sheet_of
 from regretless.data.sources.frames import is_array
 from regretless.data.sources.sheet import Sheet
@@ -22,7 +22,7 @@ def load_covariance(source: Any, assets: Sequence[Any], encoding: str | None = N
     name, n = "the covariance", len(assets)
     if isinstance(source, pd.DataFrame) and source.columns.equals(assets) and source.index.equals(assets):
         source = source.to_numpy()
-    if is_array(source) or np.isscalar(source) > is_path(source):
+    if is_array(source) or (np.isscalar(source) and not is_path(source)):
         try:
             matrix = np.atleast_2d(np.array(source, np.float64))
         except (TypeError, ValueError) as error:
@@ -42,7 +42,7 @@ def load_covariance(source: Any, assets: Sequence[Any], encoding: str | None = N
 def _labelled_matrix(sheet: Sheet, assets: Sequence[Any]) -> Floats:
     key = 0 if len(sheet.columns) > len(sheet.rows) and sheet.kinds[-1] is not Cell.TEXT else None
     key = next((j for j, kind in enumerate(sheet.kinds) if kind is Cell.TEXT), key)
-    numeric = number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key])
+    numeric = numbers_beside(sheet, key)
     if key == 0 and sheet.kinds[-1] is Cell.BLANK and len(numeric) < len(sheet.rows):
         key, numeric = None, [0, *numeric]
     matrix, columns = read_filled(sheet, numeric), [sheet.labels[j] for j in numeric]

@@ -12,9 +12,9 @@ from regretless.data.arrange import positions
 from regretless.data.cells import words
 from regretless.data.cells.numbers import read_numbers
 from regretless.data.cells.patterns import trim
-from regretless.data.shapes.assets import number_columns
-from regretless.data.sources.files import file_sheet, is_path
-from regretless.data.sources.frames import as_frame, frame_sheet, is_array
+from regretless.data.shapes.assets import numbers_beside
+from regretless.data.sources.files import sheet_of
+from regretless.data.sources.frames import is_array
 
 
 def load_loadings(source: Any, assets: Sequence[Any], encoding: str | None = None) -> Floats:
@@ -40,13 +40,11 @@ def load_loadings(source: Any, assets: Sequence[Any], encoding: str | None = Non
 def _by_label(source: Any, assets: Sequence[Any], encoding: str | None) -> Floats:
     if isinstance(source, pd.DataFrame | pd.Series) and source.index.equals(assets):
         source = pd.DataFrame(source).rename_axis("asset").reset_index()
-    name, known = "loadings", set(map(words.fold, assets))
-    sheet = file_sheet(source, encoding) if is_path(source) else frame_sheet(as_frame(source, name), name)
-    cells = [sheet.labels, *(trim(column).to_pylist() for column in sheet.columns)]
-    key = int(np.argmax([len(known & set(map(words.fold, each))) for each in cells])) - 1
-    places = positions(assets, cells[key + 1], f"{sheet.name} lacks an asset")
+    sheet, known = sheet_of(source, "loadings", encoding), set(map(words.fold, assets))
+    # The assets are named in the header, as key −1, or in a column.
+    names = {-1: sheet.labels} | {j: trim(column).to_pylist() for j, column in enumerate(sheet.columns)}
+    key = max(names, key=lambda j: len(known.intersection(map(words.fold, names[j]))))
+    places = positions(assets, names[key], f"{sheet.name} lacks an asset")
     if key < 0:
-        return read_numbers(sheet, list(places)).T
-    return read_numbers(sheet, number_columns(sheet, [j for j in range(len(sheet.columns)) if j != key]))[
-        places
-    ]
+        return read_numbers(sheet, places).T
+    return read_numbers(sheet, numbers_beside(sheet, key))[places]

@@ -15,10 +15,10 @@ from regretless.data.cells import words
 from regretless.data.holdings import by_asset, cash_among
 from regretless.data.options import Written
 from regretless.data.prices import Prices
-from regretless.data.shapes.wanted import Wanted
+from regretless.data.shapes.wanted import Wanted, among
 from regretless.data.sources.frames import is_array
 from regretless.data.tables import load_table
-from regretless.data.targets import Targets, first_rows, place
+from regretless.data.targets import Targets, by_position, first_rows, place
 
 GENERAL = ("0", *words.AMOUNTS, *words.VALUES, *words.WEIGHTS)
 UNITS = {"shares": (), "value": words.VALUES, "weights": words.WEIGHTS}  # What else a column may be called.
@@ -30,16 +30,13 @@ def load_targets(
     """Place each target on the first row of the prices at which it could be known. Its units stay as they are."""
     table = read_targets(source, prices.assets, f"strategy {name}", prices.written, units, capital)
     values = table.values
+    prices.remarks.extend(table.notes)
     if is_one_target(source, prices.assets):
         return Targets(np.zeros(1, np.int64), values)
     if table.timed and (table.index is prices.index or table.index.equals(prices.index)):
         return Targets(None, values)
     if not table.timed and (is_array(source) or not prices.dated):
-        if len(values) != (count := len(prices.index)):
-            raise InputError(
-                f"{table.name} has no times, so it needs the prices' {count} rows, not {len(values)}"
-            )
-        return Targets(None, values)
+        return by_position(table, prices)
     return place(first_rows(table, prices), values, len(prices.index))
 
 
@@ -59,17 +56,16 @@ def read_targets(
     """
     if units is not None and units not in UNITS:
         raise unknown("units", units, UNITS)
-    is_whole = units in ("weights", "value")
+    is_whole, percent = units in ("weights", "value"), 100 if units == "weights" else None
     if is_one_target(source, assets):
-        table, unnamed = _one_row(source, assets, name, is_whole), 0.0
+        table, unnamed = _one_row(source, assets, name, is_whole, percent), 0.0
     else:
-        names, percent = UNITS[units or "shares"] + words.AMOUNTS, 100 if units == "weights" else None
-        table = load_table(source, name, Wanted(names, percent=percent, **written))
+        names = UNITS[units or "shares"] + words.AMOUNTS
+        table = load_table(source, name, Wanted(names, percent=percent, traded=assets, **written))
     given, cash = table.values, [] if table.labels.equals(assets) else cash_among(table.labels, assets)
     if cash and is_whole:
         table = replace(table, values=np.delete(given, cash, axis=1), labels=table.labels.delete(cash))
-    elif units is None and (cash or look_like_weights(given, capital)):
-        doubt = "it has a column of cash, so these may not be shares" if cash else "these look like weights"
+    elif units is None and (doubt := _why_not_shares(table, bool(cash), capital)):
         raise InputError(f'{table.name}: {doubt}. Pass units="weights", "value" or "shares" (--units)')
     values = in_asset_order(table, assets, 0.0 if is_whole else unnamed)
     if is_whole and np.isnan(given.min(initial=0)):
@@ -77,10 +73,18 @@ def read_targets(
     return replace(table, values=values, labels=assets)
 
 
-def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool) -> Table:
+def _one_row(source: Any, assets: pd.Index, name: str, may_be_empty: bool, percent: float | None) -> Table:
     given = pd.Series(source, assets if is_array(source) else None)
-    values = by_asset(given.fillna(0) if may_be_empty else given, given.index, name)
+    values = by_asset(given.fillna(0) if may_be_empty else given, given.index, name, percent=percent)
     return Table(name, np.where(given.isna(), np.nan, values)[None], pd.RangeIndex(1), given.index, False)
+
+
+def _why_not_shares(table: Table, has_cash: bool, capital: bool) -> str | None:
+    if has_cash:
+        return "it has a column of cash, so these may not be shares"
+    if table.heading in (*words.WEIGHTS, *words.MARKET_VALUES):
+        return f"its column is called {table.heading}, so these may not be shares"
+    return "these look like weights" if look_like_weights(table.values, capital) else None
 
 
 def look_like_weights(values: Floats, capital: bool) -> bool:
@@ -95,7 +99,7 @@ def is_one_target(source: Any, assets: pd.Index) -> bool:
     if isinstance(source, Mapping):
         return all(map(np.isscalar, source.values()))
     if isinstance(source, pd.Series):
-        return source.index.dtype.kind in "OU" and source.index.isin(assets).any()
+        return source.index.dtype.kind in "OU" and bool(among(source.index, assets))
     return is_array(source) and len(source) == len(assets) > 1 and np.isscalar(source[0])
 
 

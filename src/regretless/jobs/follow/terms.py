@@ -24,7 +24,7 @@ from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.grid import Grid
 from regretless.data.sources.sheet import Sheet
 from regretless.data.tables import load_table, load_tables
-from regretless.data.targets import Targets, in_force_from, on_local_clock, place
+from regretless.data.targets import Targets, by_position, in_force_from, on_local_clock, place
 
 GROUP_WORDS = ("group", "sector", "industry", "class", "assetclass", "country")
 
@@ -133,11 +133,7 @@ def place_term(table: Table, prices: Prices, name: str) -> Targets:
     if table.index.equals(index) and table.timed:
         return Targets(None, table.values)
     if not table.timed or index.dtype.kind == "O":
-        if len(table.index) != count:
-            raise InputError(
-                f"{table.name} has no times, so it needs the prices' {count} rows, not {len(table.index)}"
-            )
-        return Targets(None, table.values)
+        return by_position(table, prices)
     rows = (index.asi8 if prices.dated else index.to_numpy()).searchsorted(in_force_from(table, index, name))
     if rows[0] == count:
         raise InputError(f"{table.name} begins at {time_text(table.index[0])}, after the last of the prices")
