@@ -232,3 +232,73 @@ def test_compounding_counts_a_change_of_capital_once(follower):
     growth = 1 + grown.pnl["book"] / 1e6
     assert growth.iloc[-1] > 2
     assert_same(grown.positions.div(growth, axis=0), fixed.positions, 0.01)
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [
+        {"max_vol": 5},
+        {"max_position": 2},
+        {"max_net": 150},
+        {"max_asset_trade": 1},
+        {"long_only": True},
+        {"lot": 4},
+    ],
+)
+@pytest.mark.usefixtures("uncompiled")
+def test_a_limit_can_be_removed_and_set_again(prices, path, limit):
+    wanted, (name,) = {"A": 9.5, "B": -3.0, "C": 0.0}, limit
+    mine = pd.DataFrame([dict.fromkeys(wanted, 0.0), wanted], prices.index[[0, SAVED - 1]])
+    rl.follow(prices[:SAVED], {"mine": mine}, save=path, warmup=10, **limit)
+    book = rl.Book.open(path)
+    assert book.status().positions != wanted
+    assert book.set(remove=name) == [f"After 2024-02-09, {name} was removed."]
+    assert book.step(prices[: SAVED + 1]).positions == pytest.approx(wanted)
+    assert history(book).report().plot("pnl").data
+    book.add(asset="D")
+    book.set(**limit)
+    step = book.step(with_late_listing(prices)[: SAVED + 2], {"mine": {"A": 9, "B": -5}})
+    assert step.positions != pytest.approx({"A": 9, "B": -5, "C": 0, "D": 0})
+
+
+def test_costs_that_were_paid_stay_once_the_rate_is_removed(prices, book):
+    paid = history(book).attribution["costs"].iloc[-1]
+    book.set(remove="fee")
+    book.step(prices)
+    assert history(book).attribution["costs"].iloc[-1] == pytest.approx(paid)
+    assert paid < 0
+
+
+@pytest.mark.usefixtures("uncompiled")
+def test_no_strategy_is_left_without_the_limit_that_sizes_it(prices, path, refused):
+    follow(prices[:SAVED], targets(prices), save=path)
+    book = rl.Book.open(path)
+    refused("momentum is sized by it", book.set, remove="max_vol")
+    refused("no max_net to remove", book.set, remove="max-net")
+    refused("both set and removed", book.set, remove="fee", fee=0.1)
+    for name in ("momentum", "reversion"):
+        book.retire(strategy=name)
+    book.set(remove=["max_vol"])
+    refused("sized by max_vol", book.add, strategy="hold")
+    book.set(max_vol=10)
+    refused("once lacked", book.add, strategy="hold", credit=True)
+    book.add(strategy="hold")
+
+
+@pytest.mark.usefixtures("uncompiled")
+def test_a_new_group_is_not_left_unlimited_in_silence(prices, path):
+    follow(prices[:SAVED], save=path, groups=dict(zip("ABC", "xxy", strict=True)), max_group=500)
+    assert "No max_group applies to z" in rl.Book.open(path).add(asset="D", group="z")[-1]
+
+
+@pytest.mark.parametrize("follower", ["combine", "blend"])
+def test_a_strategy_that_takes_over_is_sized_by_its_own_past(path, follower):
+    prices = market(340).mul(np.exp(0.003 * np.arange(340)), axis=0)
+    prices[300:] = prices.iloc[300] * (prices[300:] / prices.iloc[300]) ** 0.5  # A calm spell.
+    job = {"capital": 1e6, "target_vol": 0.1, "follower": follower}
+    rl.follow(prices[:300], "momentum", save=path, **job)
+    book = rl.Book.open(path)
+    book.add(strategy="hold")
+    book.retire(strategy="momentum")
+    book.step(prices)
+    assert_same(history(book).positions[300:], rl.follow(prices, "hold", **job).positions[300:], 0.1)

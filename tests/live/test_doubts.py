@@ -22,6 +22,17 @@ def test_a_wild_price_stops_the_step_and_the_right_file_then_goes_on(prices, boo
     assert book.step(changed(prices, 1)).notes == []
 
 
+@pytest.mark.parametrize(("factor", "words"), [(0.8, "5-for-4 split.*B=1.25"), (1.3, "far beyond")])
+def test_a_smaller_jump_stops_the_step_if_the_asset_is_calm_and_alone(prices, path, refused, factor, words):
+    calm = prices**0.65
+    calm.iloc[SAVED] = calm.iloc[SAVED - 1]
+    follow(calm[:SAVED], save=path)
+    book = rl.Book.open(path)
+    refused(words, book.step, changed(calm, factor))
+    calm.iloc[SAVED] *= [0.93, factor, 0.95]
+    assert book.step(calm[: SAVED + 1]).rows == 1
+
+
 def test_a_crash_is_no_fault(prices, book):
     prices.iloc[SAVED:] *= [0.88, 0.8, 0.75]
     assert book.step(prices).rows == len(prices) - SAVED
@@ -121,3 +132,14 @@ def test_other_files_that_were_cut_off_stop_the_step(prices, path, tmp_path, ref
     assert flat.orders == flat.positions
     file.write_text("asset,shares\nA,1.5\nB,2")
     assert book.step(prices, holdings=file).rows
+
+
+@pytest.mark.parametrize(
+    ("every", "step", "stale"), [(25, 1e-4, False), (SAVED, 0, False), (1, 0, False), (1, 1e-4, True)]
+)
+@pytest.mark.usefixtures("uncompiled")
+def test_a_dated_cost_is_stale_only_if_it_used_to_keep_changing(path, every, step, stale):
+    prices = market(90)
+    fee = pd.Series(0.001 + step * np.arange(SAVED), prices.index[:SAVED])[::every]
+    follow(prices[:SAVED], save=path, fee=fee)
+    assert ("stale" in str(rl.Book.open(path).step(prices, fee=fee).notes)) == stale

@@ -290,3 +290,30 @@ def test_empty_fills_on_the_first_step_leave_the_saved_positions(prices, book):
     assert book.step(upto(prices, 1), fills=[]).adjustments == pytest.approx(
         {a: -q for a, q in step.orders.items()}
     )
+
+
+@pytest.mark.parametrize("delay", [1, 2])
+@pytest.mark.usefixtures("uncompiled")
+def test_fills_at_the_backtests_prices_pay_its_borrow_and_its_dated_costs(prices, path, delay):
+    rates = pd.Series(np.linspace(0.001, 0.02, len(prices)), prices.index)
+    options = LOOSE | {
+        "delay": delay,
+        "borrow": 20 * rates,
+        "fee": rates,
+        "commission": 9 * rates,
+        "multiplier": 2,
+    }
+    mine = {"mine": targets(prices, every=2)}
+    batch = rl.follow(prices, mine, **options)
+    rl.follow(prices[:SAVED], mine, save=path, **options)
+    book = rl.Book.open(path)
+    for time, trades in batch.trades[SAVED : SAVED + 8].iterrows():
+        book.step(prices[:time], fills=fills(*([time, a, q, prices[a][time]] for a, q in trades.items())))
+    assert_same(history(book).pnl, batch.pnl[: SAVED + 8], 1e-9)
+
+
+def test_a_real_fee_is_a_cost_in_a_book_that_has_no_rates(prices, path):
+    book = wanting(prices, path)
+    book.step(upto(prices, 0))
+    book.step(upto(prices, 1), fills=fills([prices.index[SAVED], "A", 1000, prices.A.iloc[SAVED], 7.0]))
+    assert history(book).attribution["costs"].iloc[-1] == pytest.approx(-7)

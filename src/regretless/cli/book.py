@@ -119,13 +119,15 @@ def undo(book: BookFile, steps: Annotated[int, Option(help="How many changes to 
     terminal.paragraphs(*_open(book).undo(steps))
 
 
-@takes(SetOptions, omits=["volume"])
+@takes(SetOptions, repeats=["remove"], omits=["volume"])
 def set_terms(book: BookFile, **options: Any) -> None:
     """Change a book's limits, costs or capital, from the next row on.
 
     Examples:
 
     regretless set desk.book --max-vol 500
+
+    regretless set desk.book --remove max_gross
 
     regretless set desk.book --deposit -250000
     """

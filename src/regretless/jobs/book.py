@@ -165,7 +165,7 @@ class Book:
 
     @documents(SetOptions)
     def set(self, **options: Unpack[SetOptions]) -> list[str]:
-        """Change limits or costs from the next row on, and return sentences that say what was done.
+        """Change or remove limits or costs from the next row on, and return sentences that say what was done.
 
         Args:
             {options}

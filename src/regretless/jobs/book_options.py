@@ -23,6 +23,10 @@ class SetOptions(LimitOptions, CostOptions, total=False):
     target_vol: Annotated[
         Positive | str | None, Option("A new volatility target, for a book that has one.", "Limits")
     ]
+    remove: Annotated[
+        str | list[str] | None,
+        Option("A limit or cost to remove, such as max_gross. Repeat it.", "Limits", typed_as=str),
+    ]
     deposit: Annotated[float | None, Option("Money to add to the capital. A negative sum is a withdrawal.")]
     leverage: Annotated[float | None, Option("The most gross exposure, for a book on margin.", ALLOCATE)]
     rate: Annotated[float | None, Option("The interest on borrowed money.", ALLOCATE)]

@@ -114,11 +114,11 @@ class AllocateKeeper(TradingKeeper):
     def feed(self, rows: Rows) -> Columns:
         return _columns(self.run.feed(rows.prices, rows.clock))
 
-    def apply(self, event: Event, prices: Floats) -> None:
+    def apply(self, event: Event, following: Rows) -> None:
         if rewrites(event):
             self.run.rebase(self.column(event), factor(event))
         elif event.kind == HOLDINGS:
-            self.run.hold(event.value, prices)
+            self.run.hold(event.value, following.prices[0])
         elif event.kind == RETIRE_ASSET:  # The next row then delists it.
             self.run.retire(self.column(event))
         elif event.kind == ACCOUNT:

@@ -1,14 +1,16 @@
 """What may happen to a run of `follow` between two rows."""
 
+import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from regretless.algorithms.followers import weigh
+from regretless.algorithms.sizing import EXPECTED, LAST, REALISED, forget
 from regretless.algorithms.strategies import Style
-from regretless.core.errors import InputError
-from regretless.core.state import Floats, leaves
-from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
+from regretless.core.state import Floats, Ints, leaves
+from regretless.jobs.follow.accounts import BORROW, COMMISSION, FEES, IMPACT
 from regretless.jobs.follow.desk import OUTCOME, Holder, open_desk, state_terms
 from regretless.jobs.follow.mandate import size_afresh
 from regretless.jobs.follow.options import COSTS
@@ -18,9 +20,19 @@ from regretless.jobs.follow.survey import withdraw_bounds
 from regretless.limits.covariance import split_shares
 from regretless.limits.options import LIMITS
 
+_FROM_SETTINGS = ("mandate.dated", "mandate.levels.stated", "mandate.most_scale")
+UNTRIED = 60.0  # In rows: how firmly a new strategy with no past is taken to have the risk that is forecast.
+
+
+class Fills(NamedTuple):
+    assets: Ints
+    shares: Floats
+    prices: Floats
+    fees: Floats  # NaN: the book's own rates.
+
 
 class AdjustableRun(FollowRun):
-    """The run of a stored book. Assets are given by number."""
+    """The run of a stored book, which has one follower. Assets are given by number."""
 
     def rebase(self, asset: int, factor: float) -> None:
         """Multiply an asset's earlier prices by a factor, as for a dividend."""
@@ -38,8 +50,7 @@ class AdjustableRun(FollowRun):
         self.rebase(asset, 1 / ratio)
         counts = [accounts.held, accounts.planned, accounts.pending, desk.targets]
         counts += [desk.rounding.rests] if desk.rounding else []
-        for follower, book in zip(self.followers, self.books, strict=True):
-            follower.split(book, asset, ratio)
+        self.followers[0].split(self.books[0], asset, ratio)
         withdraw_bounds(desk.survey)  # The bounds are in the old shares.
         if desk.mandate:
             counts += [desk.mandate.sizing.positions, desk.mandate.volumes]
@@ -76,12 +87,9 @@ class AdjustableRun(FollowRun):
         self.desk.accounts.absent[self.desk.strategies] = absent
         self.desk.limits.steady[0] &= not absent
 
-    def costs_of(self, shares: Floats, prices: Floats | None = None) -> dict[str, float]:
-        """Return what the book's rates charge for a trade, and the value traded: by default at the last prices."""
-        rates = self.desk.accounts.rates
-        value = np.abs(
-            shares * (self.desk.market.price if prices is None else self._in_money(prices[None])[0])
-        )
+    def costs_of(self, shares: Floats) -> dict[str, float]:
+        """Return what the book's rates charge for a trade at the last prices, and the value traded."""
+        rates, value = self.desk.accounts.rates, np.abs(shares * self.desk.market.price)
         return {
             "fee": float(rates[FEES] @ value),
             "impact": float(rates[IMPACT] @ value**2),
@@ -89,21 +97,27 @@ class AdjustableRun(FollowRun):
             "traded": float(value.sum()),
         }
 
-    def book_fill(
-        self, asset: int, shares: float, price: float, fee: float | None, next_price: float
-    ) -> None:
-        """Book a real trade. Its price has any impact in it, and with no `fee` it pays the book's rates."""
-        market, one = self.desk.market, np.arange(len(self.settings.assets)) == asset
-        costs = self.costs_of(shares * one, price * one) | {"impact": 0.0}
-        multiplier = self.settings.array("multiplier", 1.0)[asset]
-        mark = (
-            market.price[asset] if market.listed[asset] else next_price * multiplier
-        )  # Of the next row's gain.
-        self.hold(self.held + shares * one)
-        self.charge(
-            costs if fee is None else costs | {"fee": fee, "commission": 0.0},
-            loss=float(np.nan_to_num(shares * (price * multiplier - mark))),
-        )
+    def book_fills(self, fills: Fills, prices: Floats, time: int | None, terms: Mapping[str, Floats]) -> None:
+        """Book real trades before the row with these `prices`. A fill's own price has any impact in it.
+
+        Trades that were made on that row come with its `time` and its dated `terms`. Others are the last row's.
+        """
+        accounts, market, (assets, shares, quoted, fees) = self.desk.accounts, self.desk.market, fills
+        multiplier = self.settings.array("multiplier", 1.0)
+        marks = np.where(market.listed, market.price, prices * multiplier)  # Of the next row's gain.
+        paid, unknown, before = quoted * multiplier[assets], np.isnan(fees), self.held
+        dated = np.array([terms.get(name, np.full(len(marks), np.nan)) for name in COSTS])
+        rates = np.where(np.isnan(dated), accounts.rates, dated)[:, assets] * unknown
+        self.hold(before + np.bincount(assets, shares, len(before)))
+        costs = {
+            "fee": np.nansum(fees) + rates[FEES] @ np.abs(shares * paid),
+            "commission": rates[COMMISSION] @ np.abs(shares),
+            "traded": np.abs(shares * paid).sum(),
+        }
+        if time is not None:  # The row charges borrow on what is now held, for a night on which it was not.
+            covered = np.minimum(self.held, 0) - np.minimum(before, 0)
+            costs["borrow"] = np.nansum(covered * marks * accounts.rates[BORROW]) * (time - self.desk.time[0])
+        self.charge(costs, loss=np.nansum(shares * (paid - marks[assets])))
 
     def charge(self, costs: Mapping[str, float], loss: float = 0.0) -> None:
         """Charge the book, as for a trade on the last row. Negative costs are refunds."""
@@ -129,6 +143,22 @@ class AdjustableRun(FollowRun):
                 mandate.most_scale[slot] = holder.most_scale if "target_vol" in self.settings else 0.0
         self.strategies.stand_ins = dict(slots)
 
+    def admit(self, slot: int, trial: FollowRun) -> None:
+        """Size a strategy that had a stand-in by its own past, which it had in `trial`, and the book afresh."""
+        assert self.desk.mandate and trial.desk.mandate
+        sizing, weights = self.desk.mandate.sizing, np.zeros(self.desk.strategies)
+        own, book = sizing.sums[slot], sizing.sums[self.desk.strategies]
+        own[:], own[LAST] = trial.desk.mandate.sizing.sums[slot], 0.0
+        own[[REALISED, EXPECTED]] += max(UNTRIED - own[EXPECTED], 0.0)
+        forget(sizing, self.desk.strategies)
+        if min(own[REALISED], book[REALISED]) > 0:  # Forecasts for the new mix err as those of its parts do.
+            weigh(self.books[0], weights)
+            share = weights[slot] ** 2 / (weights[slot] ** 2 + (1 - weights[slot]) ** 2)
+            book[EXPECTED] += share * (book[REALISED] * own[EXPECTED] / own[REALISED] - book[EXPECTED])
+            book[[REALISED, EXPECTED]] *= min(
+                2 * UNTRIED / book[EXPECTED], 1.0
+            )  # The weights may yet move far.
+
     def retire(self, asset: int) -> None:
         """Sell an asset within the limits, and never hold it again."""
         self.amend({"retired": [*self.settings.retired, asset]})
@@ -140,8 +170,8 @@ class AdjustableRun(FollowRun):
     def amend(self, changes: Mapping[str, Any]) -> None:
         """Go on under other limits, costs or capital. `changes` are entries of the settings, None to drop one."""
         settings = FollowSettings({**self.settings, **changes}, self.settings.assets)
-        if settings.measures_risk > self.settings.measures_risk:
-            raise InputError("the run began with neither max_vol nor target_vol, so it has measured no risk")
+        if self.settings.measures_risk and not settings.measures_risk:
+            settings["max_vol"] = math.inf  # Risk is still measured, for a limit that may come back.
         desk, old = open_desk(settings, self.layout), dict(leaves(self.desk))
         for path, leaf in leaves(desk):
             kept = isinstance(leaf, np.ndarray) and getattr(old.get(path), "shape", None) == leaf.shape
@@ -151,23 +181,13 @@ class AdjustableRun(FollowRun):
         if changes.keys() & {*COSTS, "lot"}:  # A bound would take the new terms for the old rows too.
             withdraw_bounds(desk.survey)
         desk.limits.steady[0] = False
-        before = self._target_risk()
-        moved = any(
-            settings.get(name) != self.settings[name] for name in LIMITS.keys() & self.settings.keys()
-        )
+        before, was = self._target_risk(), self.settings
         self.settings, self.desk = settings, desk
-        if min(before, after := self._target_risk()) > 0:
-            self._resize(after / before, moved)
         self._changed()
-
-    def _resize(self, factor: float, limit_moved: bool) -> None:
-        """The book is sized by the past risk of its strategies' mix, which is about to change in size."""
-        desk = self.desk
-        assert desk.mandate
-        for follower, book in zip(self.followers, self.books, strict=True):
-            follower.resize(book, factor)
-        if limit_moved:
-            size_afresh(desk.mandate, desk.counts[:, OUTCOME])
+        if desk.mandate and min(before, after := self._target_risk()) > 0:
+            self.followers[0].resize(self.books[0], after / before)
+            if any(settings.get(name) != was[name] for name in LIMITS.keys() & was.keys()):
+                size_afresh(desk.mandate, desk.counts[:, OUTCOME])
 
     def _target_risk(self) -> float:
         """Return the volatility target in money, or 0."""
@@ -176,6 +196,3 @@ class AdjustableRun(FollowRun):
 
     def _prices(self) -> list[Floats]:
         return [self.desk.market.price, self.desk.market.previous, *self.strategies.prices()]
-
-
-_FROM_SETTINGS = ("mandate.dated", "mandate.levels.stated", "mandate.most_scale")

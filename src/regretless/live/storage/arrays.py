@@ -33,10 +33,11 @@ class Arrays:
         return self._form(name)[1][0]
 
     def read(self, name: str, start: int = 0, stop: int | None = None) -> Array:
-        """Return an array's rows from `start` to `stop`. Bytes that no piece covers are zeros."""
+        """Return the rows `[start:stop]` of an array. Bytes that no piece covers are zeros."""
         dtype, (rows, *row) = self._form(name)
-        array = np.zeros((len(range(rows)[start:stop]), *row), dtype)
-        content, offset = _bytes(array), start * dtype.itemsize * math.prod(row)
+        wanted = range(rows)[start:stop]
+        array = np.zeros((len(wanted), *row), dtype)
+        content, offset = _bytes(array), wanted.start * dtype.itemsize * math.prod(row)
         for at, crc, data in self.database.execute(
             "SELECT start, crc, data FROM pieces WHERE name = ?1 AND start < ?3 AND start >= "
             "coalesce((SELECT max(start) FROM pieces WHERE name = ?1 AND start <= ?2), 0)",

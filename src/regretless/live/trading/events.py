@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from regretless.core.state import Floats
 from regretless.data.arrange import time_text
 from regretless.live.journal import Event
@@ -12,6 +14,7 @@ HOLDINGS, FILLS, REVERSAL, MISSED, PENDING = "holdings", "fills", "reversal", "m
 ADD_ASSET, RETIRE_ASSET = "add asset", "retire asset"
 ADD_STRATEGY, RETIRE_STRATEGY = "add strategy", "retire strategy"
 SET, DEPOSIT, ACCOUNT = "set", "deposit", "account"
+OF_ROW_BEFORE = "row before"  # The name of fills that were made on the row before their event's.
 
 REPORTS = HOLDINGS, FILLS, REVERSAL, MISSED, PENDING, ACCOUNT  # Of the real account.
 
@@ -39,6 +42,12 @@ def adjusted(prices: Floats, names: list[str], events: Iterable[Event], first: i
     return prices
 
 
+def filled(prices: Floats) -> Floats:
+    """Return prices with each gap filled by the price before it."""
+    rows = np.where(np.isnan(prices), 0, np.arange(len(prices))[:, None])
+    return np.take_along_axis(prices, np.maximum.accumulate(rows), axis=0)
+
+
 def sentence(event: Event, after: Any) -> str:
     """Say what happened, unless it was a report. `after` is the time of the row before."""
     name, value = event.name, event.value
@@ -53,7 +62,8 @@ def sentence(event: Event, after: Any) -> str:
     elif event.kind == LATE_ROWS:
         what = f"rows that came too late were left out ({len(value):,})"
     elif event.kind == SET:
-        what = "; ".join(f"{key} was set to {_spelled(each)}" for key, each in value.items())
+        fates = {key: "removed" if to is None else f"set to {_spelled(to)}" for key, to in value.items()}
+        what = "; ".join(f"{key} was {fate}" for key, fate in fates.items())
     elif event.kind == DEPOSIT:
         what = f"{abs(value):,.2f} was {'deposited' if value > 0 else 'withdrawn'}"
     else:

@@ -70,8 +70,8 @@ class TradingKeeper(Keeper):
         """Say whether a split changes a table's numbers."""
         return False
 
-    def is_current(self, key: str) -> bool:
-        """Say whether a table is expected to keep coming."""
+    def keeps_coming(self, key: str) -> bool:
+        """Say whether a table that has gone quiet may be a file that is no longer updated."""
         return True
 
     def pieces(self, options: Mapping[str, Any], written: Written, findings: Findings) -> dict[str, Piece]:
@@ -92,8 +92,8 @@ class TradingKeeper(Keeper):
     def feed(self, rows: Rows) -> Columns:
         raise NotImplementedError
 
-    def apply(self, event: Event, prices: Floats) -> None:
-        """Act on an event. `prices` are those of the row that follows it."""
+    def apply(self, event: Event, following: Rows) -> None:
+        """Act on an event. `following` is the row that comes after it, if one has come."""
         raise NotImplementedError
 
     def trade(self, rows: Rows, events: list[Event], report: Report, findings: Findings) -> Trade:
@@ -143,13 +143,8 @@ class TradingKeeper(Keeper):
         for event in events:
             due[event.row].append(event)
         for start, end in itertools.pairwise([*sorted({rows.first, *due, stop}), stop]):
-            prices = (
-                rows.prices[start - rows.first]
-                if start < rows.stop
-                else np.full(rows.prices.shape[1], np.nan)
-            )
             for event in due[start]:
-                self.apply(event, prices)
+                self.apply(event, rows.between(start, start + 1))
             if start < end:
                 parts.append(self.feed(rows.between(start, end)))
         return joined(parts)

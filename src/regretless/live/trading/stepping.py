@@ -19,7 +19,15 @@ from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.rows import Arrival, read_rows
 from regretless.live.trading.intake.schedule import NEVER, Piece, Schedule, latest
 from regretless.live.trading.keeper import Report, TradingKeeper
-from regretless.live.trading.stored import FILL_PRICES, UNTERMINATED, Rows, write_inputs, write_rows
+from regretless.live.trading.stored import (
+    FILL_PRICES,
+    TERMS,
+    UNTERMINATED,
+    Rows,
+    Stored,
+    write_inputs,
+    write_rows,
+)
 
 RECENT = 10  # Rows enough to show whether a book is daily or intraday, and how often a table has an entry.
 PATIENCE = 20  # Rows after which a table's only entry is called old.
@@ -113,7 +121,7 @@ def _due(
             if event.kind == SPLIT and keeper.counts_shares(key):
                 schedule = schedule.split(keeper.column(event), event.value, times[event.row - book.rows])
         if key in pieces:
-            recent = np.append(book.journal.column("time", max(0, book.rows - RECENT)), times[1:])
+            recent = np.append(book.journal.column("time", -RECENT), times[1:])
             before = schedule
             schedule = schedule.reading(
                 pieces[key].local(arrival.offsets), book.settings, recent, arrival.given, new
@@ -126,17 +134,26 @@ def _due(
             late = f"A target of {name}" if folder == "targets" else f"A row of {name}"
             findings.notes.append(f"{late} came late, or was revised. It applies from the first new row.")
         tables[key], schedules[key] = schedule.due(times[1:])
-        if new and not len(schedules[key].times) and keeper.is_current(key):
-            placed: Any = tables[key].rows
-            entries = np.append(book.table_rows(key, RECENT), book.rows + placed[-RECENT:])
-            if len(entries) > (key not in pieces):  # One target that is never given again is meant to stand.
-                _note_age(what, entries, book.rows + new - 1, findings)
+        awaited = new and not len(schedules[key].times) and keeper.keeps_coming(key)
+        if awaited and (age := _staleness(book, key, tables[key], new, given=key in pieces)):
+            findings.notes.append(
+                f"{what} are stale: the latest came {age:,} rows ago, and carries on. Is the file still being updated?"
+            )
     return tables, schedules
 
 
-def _note_age(what: str, entries: Ints, last: int, findings: Findings) -> None:
-    """A table that has gone quiet for much longer than it used to may be a file that is no longer updated."""
-    if (age := last - entries[-1]) > (2 * np.diff(entries).max() if len(entries) > 1 else PATIENCE):
-        findings.notes.append(
-            f"{what} are stale: the latest came {age:,} rows ago, and carries on. Is the file still being updated?"
-        )
+def _staleness(book: Stored, key: str, due: Targets, new: int, given: bool) -> int:
+    """Return the age in rows of a table's latest entry, if it has been quiet for much longer than it used to be."""
+    assert due.rows is not None
+    if new - 1 in due.rows[-1:]:
+        return 0
+    past = book.table(key, -RECENT)
+    rows = np.append(np.asarray(past.rows), book.rows + due.rows)[-RECENT:]
+    if key.startswith(TERMS):  # A limit or a cost is meant to stand, unless it has changed time after time.
+        values = np.vstack([past.values, due.values])[-RECENT:]
+        if len(rows) < RECENT or not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
+            return 0
+    elif len(rows) < (1 if given else 2):  # So is one target that is never given again.
+        return 0
+    age = book.rows + new - 1 - int(rows[-1])
+    return age if age > (2 * np.diff(rows).max() if len(rows) > 1 else PATIENCE) else 0

@@ -30,6 +30,10 @@ class Rows(NamedTuple):
     def stop(self) -> int:
         return self.first + len(self.ticks)
 
+    def under(self, folder: str) -> dict[str, Targets]:
+        """Return the tables in a folder, by their own names."""
+        return {key.removeprefix(folder): each for key, each in self.tables.items() if key.startswith(folder)}
+
     def between(self, start: int, stop: int) -> "Rows":
         """Return the rows with these numbers."""
         start, stop, tables = start - self.first, stop - self.first, {}
@@ -54,7 +58,7 @@ class Stored:
         self.names, self.blank = [*map(str, self.settings.assets)], self.settings.blank
         self.retired = np.array([asset in self.settings.retired for asset in self.settings.assets])
         self.rows = journal.length("time")
-        self.last_tick = int(journal.column("time", self.rows - 1)[0])
+        self.last_tick = int(journal.column("time", -1)[0])
 
     @property
     def last_time(self) -> Any:
@@ -75,17 +79,9 @@ class Stored:
         parts = (self.journal.arrays.read(f"{INPUTS}{key}/{field}") for field in Schedule._fields)
         return Schedule(*parts).widened(len(self.names))
 
-    def table_rows(self, key: str, last: int) -> Ints:
-        """Return the numbers of the last rows for which a table had an entry."""
-        arrays = self.journal.arrays
-        return arrays.read(f"{key}/rows", max(0, arrays.length(f"{key}/rows") - last))
-
-    def table_values(self, key: str, last: int) -> Floats:
-        arrays = self.journal.arrays
-        return arrays.read(f"{key}/values", max(0, arrays.length(f"{key}/values") - last))
-
-    def table(self, key: str) -> Targets:
-        return Targets(*(self.journal.arrays.read(f"{key}/{field}") for field in Targets._fields))
+    def table(self, key: str, start: int = 0) -> Targets:
+        """Return a table's entries from `start` on, which counts from the end if it is negative."""
+        return Targets(*(self.journal.arrays.read(f"{key}/{field}", start) for field in Targets._fields))
 
     def new_rows(self, first: int, ticks: Ints, prices: Floats, tables: Mapping[str, Targets]) -> Rows:
         unit = self.settings.calendar.unit

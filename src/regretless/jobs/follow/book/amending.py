@@ -1,20 +1,24 @@
 """`add`, `retire`, `set` and `deposit`, for a book of `follow`."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from regretless.algorithms.strategies import Strategy, Style
+from regretless.algorithms.strategies.signals import Flat
 from regretless.core.errors import InputError, number, unknown
 from regretless.core.options import declared
 from regretless.data import Targets
+from regretless.data.shapes.wanted import listed
 from regretless.jobs.follow.book.statement import figures
 from regretless.jobs.follow.book.tables import targets_piece
 from regretless.jobs.follow.naming import name_strategies, name_units
-from regretless.jobs.follow.options import CostOptions
+from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.run import FollowRun
-from regretless.jobs.follow.settings import BY_ASSET, LARGEST, FollowSettings
+from regretless.jobs.follow.settings import BY_ASSET, LARGEST, MOST_LEVERAGE, FollowSettings
 from regretless.jobs.follow.strategies import Source, sees_future
 from regretless.limits.options import LimitOptions
 from regretless.live.journal import Event
@@ -26,37 +30,22 @@ from regretless.live.trading.keeper import TradingKeeper
 from regretless.live.trading.settings import Settings
 from regretless.live.trading.stored import INPUTS, TARGETS, write_inputs, write_table
 
-SETTABLE = [
-    *(name for name in declared(LimitOptions) if name != "volume"),
-    *declared(CostOptions),
-    "target_vol",
-]
+REMOVABLE = [name for name in (*declared(LimitOptions), *COSTS) if name not in ("groups", "volume")]
+SETTABLE = [*REMOVABLE, "groups", "target_vol"]
 
 
 def amend(keeper: TradingKeeper, command: str, options: dict[str, Any]) -> list[str]:
     if command == "set":
         money = options.pop("deposit", None)
-        return (_set(keeper, options) if options else []) + ([] if money is None else _deposit(keeper, money))
+        said = _set(keeper, options) if options else []
+        return said + ([] if money is None else _deposit(keeper, money)) + _free_groups(keeper.run.settings)
+    if command == "retire" and "asset" in options:
+        return amending.retire_asset(keeper, options["asset"])
     if command == "retire":
-        if "asset" in options:
-            return amending.retire_asset(keeper, options["asset"])
         return _retire_strategy(keeper, options["strategy"])
     if "asset" in options:
-        return _add_asset(keeper, options.pop("asset"), options)
-    sources, tables = name_strategies(options.pop("strategy"), keeper.run.assets)
-    stated = keeper.run.settings.get("units", {})
-    usual = {stated.get(name) for name in keeper.run.strategies.given}
-    if tables and len(usual) > 1 and "units" not in options:
-        raise InputError("the book's strategies differ in their units, so give the new one's")
-    units, credit = (
-        name_units(options.pop("units", next(iter(usual), None)), tables),
-        options.pop("credit", False),
-    )
-    if options:
-        raise InputError(f"{', '.join(options)} can be given only with an asset")
-    return [
-        _add_strategy(keeper, name, each, tables.get(name), units, credit) for name, each in sources.items()
-    ]
+        return _add_asset(keeper, options.pop("asset"), options) + _free_groups(keeper.run.settings)
+    return _add_strategies(keeper, **options)
 
 
 def described(name: str, source: Source, run: FollowRun) -> dict[str, Any] | None:
@@ -75,10 +64,13 @@ def _with(keeper: TradingKeeper, **entries: Mapping[str, Any]) -> Settings:
     )
 
 
-def _set(keeper: TradingKeeper, options: Mapping[str, Any]) -> list[str]:
+def _set(keeper: TradingKeeper, options: dict[str, Any]) -> list[str]:
     now: FollowSettings = keeper.run.settings
+    removed = _removed(keeper, options.pop("remove", []))
     for name in options.keys() - SETTABLE:
         raise unknown("limit or cost", name, SETTABLE)
+    for name in options.keys() & removed.keys():
+        raise InputError(f"{name} cannot be both set and removed")
     if "target_vol" in options and "target_vol" not in now:
         raise InputError("the book was saved with no target_vol, so it cannot be given one: use max_vol")
     measuring = {}
@@ -87,10 +79,11 @@ def _set(keeper: TradingKeeper, options: Mapping[str, Any]) -> list[str]:
         measuring = {name: opening[name] for name in ("max_vol", "warmup", "half_life")}
         if keeper.book.rows <= opening["warmup"]:
             raise InputError(f"the book has too few rows for max_vol, which needs over {opening['warmup']}")
-    settings, tables = FollowSettings(now | measuring, now.assets).amended(options, keeper.book.blank.written)
+    before = FollowSettings(now | measuring | removed, now.assets)
+    settings, tables = before.amended(options, keeper.book.blank.written)
     for name in tables:
         raise InputError(f"{name}: set takes numbers with no times, which apply from the next row")
-    changes = {name: settings[name] for name in options}
+    changes = removed | {name: settings[name] for name in options}
     event, changed = (
         Event(keeper.book.rows, SET, None, changes),
         _with(keeper, changes=changes, terms=measuring),
@@ -99,6 +92,44 @@ def _set(keeper: TradingKeeper, options: Mapping[str, Any]) -> list[str]:
         return amending.change(keeper, changed, event)
     amending.reshape(keeper, changed, event, keeper.account())
     return [sentence(event, keeper.book.last_time)]
+
+
+def _removed(keeper: TradingKeeper, names: Any) -> dict[str, Any]:
+    """Return these limits and costs as they are in a book that was never given them."""
+    now, removed = keeper.run.settings, dict[str, Any]()
+    for name in (name.lstrip("-").replace("-", "_") for name in listed(names)):
+        if name not in REMOVABLE:
+            raise unknown("limit or cost to remove", name, REMOVABLE)
+        if name not in now:
+            raise InputError(f"the book has no {name} to remove")
+        removed[name] = MOST_LEVERAGE if name == "max_gross" and "target_vol" in now else None
+    for name, source in keeper.run.sources.items():
+        if "max_vol" in removed and _fills_max_vol(source, now):
+            raise InputError(f"cannot remove max_vol: the strategy {name} is sized by it")
+    return removed
+
+
+def _fills_max_vol(source: Source, settings: FollowSettings) -> bool:
+    is_sized = (
+        isinstance(source, Strategy) and source.style == Style.DIRECTION and not isinstance(source, Flat)
+    )
+    return is_sized and "target_vol" not in settings
+
+
+def _lacks_max_vol(keeper: TradingKeeper, ever: bool) -> bool:
+    """Say whether risk is measured and not limited: now, or `ever`."""
+    stages = [keeper.run.settings]
+    if ever:
+        sets = [event.value for event in keeper.journal.events() if event.kind == SET]
+        stages += [keeper.book.settings.run["terms"], *sets]
+    return any(each["max_vol"] in (None, LARGEST, math.inf) for each in stages if "max_vol" in each)
+
+
+def _free_groups(settings: FollowSettings) -> list[str]:
+    """A group that came after `max_group` was given has no level in it."""
+    levels = settings.get("max_group")
+    free = [group for group in settings.groups if group not in levels] if isinstance(levels, dict) else []
+    return [f"No max_group applies to {', '.join(free)} until `regretless set` gives one."] * bool(free)
 
 
 def _deposit(keeper: TradingKeeper, money: float) -> list[str]:
@@ -138,11 +169,32 @@ def _add_asset(keeper: TradingKeeper, asset: str | int, given: dict[str, Any]) -
     run = dict(settings.run)
     for part in ("terms", "changes"):
         run[part] = {
-            key: each + own[key] if isinstance(each, list) else each for key, each in run[part].items()
+            key: each + own.get(key, each[:1]) if isinstance(each, list) else each
+            for key, each in run[part].items()
         }
     wider = {name: keeper.journal.column(name) for name in ("positions", "trail.positions")}
     wider = {name: np.insert(each, len(now.assets), 0.0, axis=-1) for name, each in wider.items()}
     return amending.add_asset(keeper, replace(settings, run=run), wider)
+
+
+def _add_strategies(
+    keeper: TradingKeeper, strategy: Any, units: Any = None, credit: bool = False, **others: Any
+) -> list[str]:
+    if others:
+        raise InputError(f"{', '.join(others)} can be given only with an asset")
+    run = keeper.run
+    sources, tables = name_strategies(strategy, run.assets)
+    usual = {run.settings.get("units", {}).get(name) for name in run.strategies.given}
+    if units is None and tables and len(usual) > 1:
+        raise InputError("the book's strategies differ in their units, so give the new one's")
+    units = name_units(next(iter(usual), None) if units is None else units, tables)
+    for name, source in sources.items():
+        if _fills_max_vol(source, run.settings) and _lacks_max_vol(keeper, ever=credit):
+            lacks = "once lacked" if credit else "lacks"
+            raise InputError(f"the strategy {name} is sized by max_vol, which the book {lacks}")
+    return [
+        _add_strategy(keeper, name, each, tables.get(name), units, credit) for name, each in sources.items()
+    ]
 
 
 def _add_strategy(
@@ -158,9 +210,10 @@ def _add_strategy(
     if source is None:
         piece = targets_piece(table, name, units.get(name), run.settings, book.blank.written)
         ticks = journal.column("time")
-        targets, schedule = Schedule.opening(piece, settings, ticks).due(ticks if credit else ticks[:0])
-        write_table(journal, TARGETS + name, 0, targets)
-        write_inputs(journal, book.last_prices, {TARGETS + name: schedule})
+        whole = Schedule.opening(piece, settings, ticks)
+        past, rest = whole.due(ticks)
+        write_table(journal, TARGETS + name, 0, past)
+        write_inputs(journal, book.last_prices, {TARGETS + name: rest if credit else whole})
     if not credit:
         account["strategies"][name] = figures(run, len(run.sources)) | {"unlimited_pnl": account["pnl"]}
     event = Event(book.rows, ADD_STRATEGY, name, "credit" if credit else None)

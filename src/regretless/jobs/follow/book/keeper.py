@@ -15,7 +15,7 @@ from regretless.core.options import only
 from regretless.core.state import Flags, Floats
 from regretless.data import Prices, Reading, Targets, by_asset
 from regretless.data.options import Written
-from regretless.jobs.follow.adjustments import AdjustableRun
+from regretless.jobs.follow.adjustments import AdjustableRun, Fills
 from regretless.jobs.follow.book import amending, history, trading
 from regretless.jobs.follow.book.blotter import DUST, Blotter
 from regretless.jobs.follow.book.statement import adopt, in_queue, named, statement
@@ -24,7 +24,7 @@ from regretless.jobs.follow.inputs import Inputs
 from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.result import FollowResult
 from regretless.jobs.follow.run import FollowRun, Trail
-from regretless.jobs.follow.settings import FollowSettings
+from regretless.jobs.follow.settings import DATED, FollowSettings
 from regretless.live.answers import Step
 from regretless.live.journal import Columns, Event
 from regretless.live.storage.file import refuse_taken
@@ -79,6 +79,7 @@ class FollowKeeper(TradingKeeper):
             FollowSettings(settings.run["terms"], blank.assets),
             revive(settings.run["follower"]),
         )
+        self.joined = settings.run["joined"]  # The row from which each added strategy counts.
         self.run = AdjustableRun(
             self.opening, [follower], sources, blank.patience, blank.dated, baseline=baseline
         )
@@ -112,10 +113,9 @@ class FollowKeeper(TradingKeeper):
         units = self.opening.get("units", {}).get(key.removeprefix(TARGETS), "shares")
         return key.startswith(TARGETS) and units == "shares"
 
-    def is_current(self, key: str) -> bool:
-        return key.startswith(TARGETS) or (
-            key != FILL_PRICES and key.removeprefix(TERMS) in self.run.settings.dated
-        )
+    def keeps_coming(self, key: str) -> bool:
+        is_dated = key != FILL_PRICES and self.run.settings.get(key.removeprefix(TERMS)) == DATED
+        return key.startswith(TARGETS) or is_dated
 
     def account(self) -> dict[str, Any]:
         return statement(self.run) | {
@@ -157,7 +157,7 @@ class FollowKeeper(TradingKeeper):
     def whole(self) -> Rows:
         """A strategy with no credit for its past is replayed as if it had ordered what the book did."""
         rows, tables = super().whole(), {}
-        for name, joined in self.book.settings.run["joined"].items():
+        for name, joined in self.joined.items():
             filled = np.minimum(np.arange(joined) + self.opening["delay"], joined - 1)
             tables[STAND_INS + name] = Targets(
                 np.arange(joined), self.journal.column("positions", 0, joined)[filled]
@@ -165,20 +165,20 @@ class FollowKeeper(TradingKeeper):
         return rows._replace(tables={**rows.tables, **tables})
 
     def feed(self, rows: Rows) -> Columns:
-        run, before, joined = self.run, self.run.planned, self.book.settings.run["joined"]
-        targets, terms = (
-            {key.removeprefix(folder): each for key, each in rows.tables.items() if key.startswith(folder)}
-            for folder in (TARGETS, TERMS)
-        )
-        absent = {name: slot for slot, name in enumerate(run.sources) if joined.get(name, 0) > rows.first}
+        run, before = self.run, self.run.planned
+        absent = {
+            name: slot for slot, name in enumerate(run.sources) if self.joined.get(name, 0) > rows.first
+        }
         run.stand_in(absent)
-        targets |= {name: rows.tables[STAND_INS + name] for name in absent}
-        record, trail = run.feed(rows.prices, rows.clock, targets, terms)
+        targets = rows.under(TARGETS) | {name: rows.tables[STAND_INS + name] for name in absent}
+        record, trail = run.feed(rows.prices, rows.clock, targets, rows.under(TERMS))
+        if not run.desk.accounts.costly:  # The loop then records none, but fills or earlier rates had theirs.
+            record.costs[:] = np.roll(run.desk.accounts.paid[: len(run.sources) + 1].sum(axis=1), 1)
         if self.blotter:
             self.blotter.watch(rows, before)
         return history.as_columns(rows.first, record, trail)
 
-    def apply(self, event: Event, prices: Floats) -> None:
+    def apply(self, event: Event, following: Rows) -> None:
         run, value = self.run, event.value
         match event.kind:
             case kinds.DIVIDEND:
@@ -201,14 +201,11 @@ class FollowKeeper(TradingKeeper):
                 run.expect(in_queue(run, []))
                 run.charge(value["costs"])
             case kinds.FILLS:
-                for _, name, shares, price, fee in value:
-                    run.book_fill(j := self.names.index(name), shares, price, fee, prices[j])
+                self._book_fills(event, following)
             case kinds.RETIRE_ASSET:
                 run.retire(self.column(event))
-            case kinds.ADD_STRATEGY if self.book.settings.run["joined"].get(event.name) == event.row:
-                run.stand_in(
-                    {name: slot for name, slot in run.strategies.stand_ins.items() if name != event.name}
-                )
+            case kinds.ADD_STRATEGY if self.joined.get(event.name) == event.row:
+                self._admit(str(event.name), event.row)
             case kinds.SET:
                 run.amend(self._widened(value))
             case kinds.DEPOSIT:
@@ -242,15 +239,13 @@ class FollowKeeper(TradingKeeper):
         """The baselines go through the same dividends and changes, and hold what they order."""
         rows, stages = self.whole(), [(0, self.opening)]
         for event in (each for each in events if each.kind == kinds.SET):
-            stages.append(
-                (event.row, FollowSettings(stages[-1][1] | self._widened(event.value), prices.assets))
-            )
+            settings = FollowSettings(stages[-1][1] | self._widened(event.value), prices.assets)
+            stages.append((event.row, settings))
 
         def rerun(baseline: Follower) -> tuple[FollowRun, Record]:
             other = copy.copy(self)
             other.start(True, baseline)
-            made = other.advance(rows, [event for event in events if event.kind not in kinds.REPORTS])
-            return other.run, history.as_record(made)[0]
+            return other.run, history.as_record(other.advance(rows, _unreported(events)))[0]
 
         marks = replace(prices, values=columns["prices"])  # Positions are in the shares of their day.
         vars(marks)["notes"] = prices.notes
@@ -260,10 +255,36 @@ class FollowKeeper(TradingKeeper):
         result.trades = pd.DataFrame(trades, prices.index, prices.assets)
         return result
 
+    def _book_fills(self, event: Event, row: Rows) -> None:
+        _, names, *numbers = zip(*event.value, strict=True)
+        fills = Fills(pd.Index(self.names).get_indexer(names), *np.array(numbers, float))
+        if event.name == kinds.OF_ROW_BEFORE:
+            self.run.book_fills(fills, row.prices[0], None, {})
+        else:
+            dated, tables = self.run.settings.dated, row.under(TERMS)
+            terms = {name: tables[name].values[0] for name in dated if len(tables[name].values)}
+            self.run.book_fills(fills, row.prices[0], row.clock[0], terms)
+
+    def _admit(self, name: str, row: int) -> None:
+        """Let a strategy be itself from this row on. Its past tells its risk, though it earns it nothing."""
+        stand_ins = dict(self.run.strategies.stand_ins)
+        slot = stand_ins.pop(name)
+        self.run.stand_in(stand_ins)
+        if "target_vol" in self.opening:
+            trial, earlier = copy.copy(self), [each for each in self.journal.events() if each.row < row]
+            trial.start(from_scratch=True)
+            trial.joined = {}
+            trial.advance(self.whole().between(0, row), _unreported(earlier))
+            self.run.admit(slot, trial.run)
+
     def _widened(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """Give the assets that were added after a change the terms that they have now."""
-        now = self.book.settings.run["changes"]
+        """Give the assets that were added after a change the terms that they have now, if they still have them."""
+        now, count = self.book.settings.run["changes"], len(self.book.names)
         return {
-            key: each + now[key][len(each) :] if isinstance(each, list) else each
+            key: each + (now[key] or each[:1] * count)[len(each) :] if isinstance(each, list) else each
             for key, each in changes.items()
         }
+
+
+def _unreported(events: Sequence[Event]) -> list[Event]:
+    return [event for event in events if event.kind not in kinds.REPORTS]

@@ -12,7 +12,7 @@ from regretless.jobs.follow.book.blotter import Blotter, Sent, fillable
 from regretless.jobs.follow.book.statement import figures, named
 from regretless.limits.options import LIMITS, Unit
 from regretless.live.journal import Columns, Entry, Event
-from regretless.live.trading.events import HOLDINGS, MISSED, PENDING, REVERSAL, SPLIT
+from regretless.live.trading.events import HOLDINGS, MISSED, OF_ROW_BEFORE, PENDING, REVERSAL, SPLIT
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.keeper import Report, Trade, TradingKeeper, joined
 from regretless.live.trading.stored import FILL_PRICES, TARGETS, Rows
@@ -97,7 +97,7 @@ def _from_report(
     elif report.fills is not None:
         opening.append(Event(first, REVERSAL, None, blotter.reversal()))
     # Fills of the book's last row are in the prices and shares of before any rebase.
-    opening += [event._replace(row=first) for event in fills if event.row < first]
+    opening += [event._replace(row=first, name=OF_ROW_BEFORE) for event in fills if event.row < first]
     events = opening + sorted(
         [*events, *(each for each in fills if each.row >= first)], key=lambda each: each.row
     )
@@ -124,7 +124,7 @@ def _from_report(
     if queue[-1].any():  # An undone order falls due with this step's own.
         queue[-1] += orders
         closing.append(Event(rows.stop, PENDING, None, [named(run, each) for each in queue[1:]]))
-        keeper.apply(closing[-1], rows.prices[-1])
+        keeper.apply(closing[-1], rows.between(rows.stop, rows.stop))
     return columns, events + closing, orders
 
 
@@ -181,7 +181,7 @@ def _doubt_weights(keeper: TradingKeeper, rows: Rows, findings: Findings) -> Non
     units = keeper.run.settings.get("units", {})
     for name in (name for name in keeper.run.strategies.given if units.get(name) == "weights"):
         if (gross := _gross(rows.tables[TARGETS + name].values)) > LEAP:
-            usual = _gross(keeper.book.table_values(TARGETS + name, RECENT_TARGETS))
+            usual = _gross(keeper.book.table(TARGETS + name, -RECENT_TARGETS).values)
             if gross > LEAP * usual:
                 findings.doubt(
                     f"the weights of {name} come to {gross:,.0f} times the capital, and lately to {usual:.3g} at most",

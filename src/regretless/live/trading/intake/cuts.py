@@ -27,7 +27,7 @@ def doubt_cut_prices(book: Stored, source: Any, last_row: Floats, findings: Find
     for path, (*others, last) in tails.items():
         counts = _counts(others)
         if _decimals(last) is not None:
-            seen = book.prices(max(0, book.rows - 20))[:, last_row == float(last.replace(",", "."))]
+            seen = book.prices(-20)[:, last_row == float(last.replace(",", "."))]
             counts += _counts([f"{price:.12g}" for price in seen.ravel()])
         if counts and _is_shorter(last, usual(counts)):
             _doubt(path, last, findings)

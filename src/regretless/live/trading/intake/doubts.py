@@ -2,24 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from regretless.algorithms.market import Market, observe
-from regretless.core.state import Floats, Ints
+from regretless.core.state import Flags, Floats, Ints
 from regretless.data.arrange import time_text
 from regretless.data.prices import DAY, NANOSECONDS
 from regretless.data.splits import RATIOS, TOLERANCES
 from regretless.live.journal import Event
-from regretless.live.trading.events import adjusted
-from regretless.live.trading.intake.findings import MOST_SHOWN, Findings
+from regretless.live.trading.events import adjusted, filled
+from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.stored import Rows, Stored
 
 RECENT = 60  # Rows that show an asset's usual move, and the usual time between rows.
 # A move is doubted beyond both numbers of any pair: its size in logarithms, and as a multiple of the usual size.
-LARGE_MOVES = (math.log(8), 0), (math.log(1.4), 8), (math.log(1.15), 40)
+LARGE_MOVES = (math.log(8), 0), (math.log(1.4), 8), (math.log(1.15), 20)
+SMALL_SPLITS, NEAR, LARGE_FOR_SPLIT = (
+    {"5-for-4": 5 / 4, "4-for-3": 4 / 3},
+    0.02,
+    14,
+)  # A fall by one needs less.
 LARGE_POINTS = 40  # Points have only the multiple.
+MOST_HEAT = 2.0  # On a row when most prices move far, the usual move counts for up to so many times more.
+MOST_DOUBTED = 1000  # Moves in one step. The rest could add nothing but time.
 FIRST_GUESS = 0.015  # Of the usual move of a price with no past.
 LONGEST_HOLIDAY = 14  # In days, or in the numbers of rows that have no dates.
 
@@ -30,7 +36,7 @@ def doubt_times(book: Stored, ticks: Ints, findings: Findings) -> None:
     holiday = LONGEST_HOLIDAY * (DAY // NANOSECONDS[unit] if unit else 1)
     if int(ticks[-1]) - book.last_tick <= holiday:
         return
-    known = book.journal.column("time", max(0, book.rows - RECENT))
+    known = book.journal.column("time", -RECENT)
     times = np.append(known, ticks)
     gaps = np.diff(times.astype(float))
     for t in np.flatnonzero(gaps > holiday):
@@ -48,47 +54,63 @@ def doubt_moves(
 ) -> None:
     first, points = max(0, book.rows - RECENT), book.settings.points
     latest = adjusted(np.vstack([book.last_prices, prices]), book.names, events, book.rows - 1)
-    low, high = np.fmin.reduce(latest), np.fmax.reduce(latest)
-    if not len(moved := np.flatnonzero(high > low * (1 if points else math.exp(LARGE_MOVES[-1][0])))):
+    if not (
+        np.fmax.reduce(latest) > np.fmin.reduce(latest) * (1 if points else math.exp(LARGE_MOVES[-1][0]))
+    ).any():
         return
-    known = adjusted(book.prices(first), book.names, [*book.journal.events(first), *events], first)
-    levels = np.vstack([known[:-1], latest])
+    known = adjusted(book.prices(first), book.names, [*book.journal.events(first), *events], first)[:-1]
+    levels = np.vstack([known, latest])
+    before, after = filled(levels)[:-1], levels[1:]
     with np.errstate(all="ignore"):
-        scaled = levels if points else np.log(levels)
-        for j in moved:
-            rows = np.flatnonzero(~np.isnan(scaled[:, j]))
-            sizes = np.abs(np.diff(scaled[rows, j]))
-            large = _are_large(sizes, points) & (rows[1:] >= len(known))
-            for k in np.flatnonzero(large)[:MOST_SHOWN]:
-                time = time_text(book.time(ticks[rows[k + 1] - len(known)]))
-                _doubt_move(book, book.names[j], time, levels[rows[k], j], levels[rows[k + 1], j], findings)
+        large = are_large(after - before if points else np.log(after / before), points)
+        for t, j in np.argwhere(large[len(known) :])[:MOST_DOUBTED]:
+            time, place = time_text(book.time(ticks[t])), (len(known) + t, j)
+            _doubt_move(book, book.names[j], time, before[place], after[place], findings)
 
 
-def _are_large(sizes: Floats, points: bool) -> Any:
-    """Compare each move with the mean of the recent ones before it. A price that stood still shows nothing."""
-    finite = np.where(np.isfinite(sizes), sizes, 0.0)
-    sums, counts = (np.append(0, np.cumsum(each)) for each in (finite, finite > 0))
-    now = np.arange(len(sizes))
-    total, count = (each[now] - each[np.maximum(now - RECENT, 0)] for each in (sums, counts))
-    usual = np.where(count >= 5, total / count, np.inf if points else FIRST_GUESS)
+def are_large(moves: Floats, points: bool) -> Flags:
+    """Compare each move with the mean size of its asset's recent ones. A price that stood still shows nothing."""
+    sizes, start = np.abs(moves), np.maximum(np.arange(len(moves)) - RECENT, 0)
+    counted = np.isfinite(sizes) & (sizes > 0)
+    sums = (np.cumsum(each, axis=0) - each for each in (np.where(counted, sizes, 0.0), counted * 1))
+    total, count = (each - each[start] for each in sums)
+    multiples = sizes / np.where(count >= 5, total / count, np.inf if points else FIRST_GUESS)
     if points:
-        return sizes > LARGE_POINTS * usual
-    return np.any([(sizes > least) & (sizes > multiple * usual) for least, multiple in LARGE_MOVES], axis=0)
+        return multiples > LARGE_POINTS
+    priced = np.isfinite(multiples).sum(axis=1)
+    middle = np.sort(multiples, axis=1)[np.arange(len(moves)), (priced - 1) // 2]
+    multiples /= np.where(priced > 1, middle.clip(1, MOST_HEAT), 1.0)[:, None]
+    large = [(sizes > least) & (multiples > multiple) for least, multiple in LARGE_MOVES]
+    splits = [
+        (abs(moves + math.log(ratio)) < NEAR) & (multiples > LARGE_FOR_SPLIT)
+        for ratio in SMALL_SPLITS.values()
+    ]
+    return np.any([*large, *splits], axis=0)
 
 
 def _doubt_move(book: Stored, name: str, time: str, before: float, after: float, findings: Findings) -> None:
-    what, cure = f"{name} goes from {before:.10g} to {after:.10g} at {time}", "correct the file"
-    if book.settings.reading["kind"] in ("returns", "percent", "relatives"):
+    kind, cure = book.settings.reading["kind"], "correct the file"
+    what = f"{name} goes from {before:.10g} to {after:.10g} at {time}"
+    if kind in ("returns", "percent", "relatives"):
         what = f"{name} returns {after / before - 1:+.1%} at {time}"
-    misses = np.abs(np.abs(np.log(after / before)) - np.log(RATIOS))
-    if book.settings.reading["kind"] == "prices" and (misses < TOLERANCES).any():
-        ratio = RATIOS[misses.argmin()]
-        split = f"1-for-{ratio:g}" if after > before else "3-for-2" if ratio == 1.5 else f"{ratio:g}-for-1"
-        what += f", which looks like an unadjusted {split} split"
-        cure += f", or state the split with --split {name}={1 / ratio if after > before else ratio:.10g}"
+    if kind == "prices" and (split := _split_like(before / after)):
+        what += f", which looks like an unadjusted {split[0]} split"
+        cure += f", or state the split with --split {name}={split[1]:.10g}"
     else:
         what += ", far beyond its usual moves"
     findings.doubt(what, cure, "the move is real, and is traded")
+
+
+def _split_like(fall: float) -> tuple[str, float] | None:
+    """Return the name and the ratio of a usual split that would divide a price by about this much."""
+    for name, ratio in SMALL_SPLITS.items():
+        if abs(np.log(fall / ratio)) < NEAR:
+            return name, ratio
+    for ratio in RATIOS[np.abs(np.abs(np.log(fall)) - np.log(RATIOS)) < TOLERANCES]:
+        if fall < 1:
+            return f"1-for-{ratio:g}", 1 / ratio
+        return "3-for-2" if ratio == 1.5 else f"{ratio:g}-for-1", ratio
+    return None
 
 
 def doubt_settlements(
@@ -98,6 +120,8 @@ def doubt_settlements(
     count, retired = len(book.names), book.retired
     held = exposure[:count] != 0 if holdings is None else (exposure[:count] != 0) | (holdings[:count] != 0)
     gapped = np.flatnonzero(held & np.isnan(rows.prices).any(axis=0) & market.listed[:count])
+    if not len(gapped):
+        return
     trial = Market._make(np.copy(each) if isinstance(each, np.ndarray) else each for each in market)
     unpriced = []
     for j in gapped:

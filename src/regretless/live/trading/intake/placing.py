@@ -7,7 +7,7 @@ from regretless.core.errors import InputError
 from regretless.core.state import Floats, Ints
 from regretless.data.arrange import Table, on_clock, time_text
 from regretless.live.journal import Event
-from regretless.live.trading.events import LATE_ROWS
+from regretless.live.trading.events import LATE_ROWS, filled
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.revisions import Overlap, is_same
 from regretless.live.trading.stored import Stored
@@ -74,7 +74,7 @@ def _seen(book: Stored, first: int, compounds: bool, stop: int | None = None) ->
     if not compounds:
         return book.prices(first, stop)
     prices = book.prices(max(first - 1, 0), stop)
-    before = pd.DataFrame(prices).ffill().shift().to_numpy()
+    before = np.vstack([prices[:1] * np.nan, filled(prices)[:-1]])
     with np.errstate(all="ignore"):
         return (prices - before if book.settings.points else prices / before)[int(first > 0) :]
 
