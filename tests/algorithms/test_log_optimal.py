@@ -19,21 +19,22 @@ def assert_optimal(relatives):
 
 
 @pytest.mark.parametrize("volatility", [1e-5, 0.02, 0.5, 3, 30])
-@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (3, 10), (50, 2), (200, 30), (40, 200)])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 5), (3, 10), (1, 2), (3, 2), (50, 2), (200, 30), (40, 200)])
 def test_random_markets(shape, volatility):
     for seed in range(5):
         assert_optimal(market(*shape, volatility, seed))
 
 
-@pytest.mark.parametrize("shape", [(1_000_000, 3), (2000, 500)])
+@pytest.mark.parametrize("shape", [(1_000_000, 2), (1_000_000, 3), (2000, 500)])
 def test_large_markets(shape):
     assert_optimal(market(*shape))
 
 
 @pytest.mark.parametrize("outlier", [1e3, 1e-3, 1e12, 1e200, 1e-200, 0])
-def test_an_outlier(outlier):
-    for asset in range(6):
-        relatives = market(500, 6)
+@pytest.mark.parametrize("assets", [2, 6])
+def test_an_outlier(outlier, assets):
+    for asset in range(assets):
+        relatives = market(500, assets)
         relatives[100, asset] = outlier
         assert_optimal(relatives)
 
@@ -55,13 +56,15 @@ def test_identical_assets_share_their_weight():
 
 
 @pytest.mark.parametrize("relatives", [np.ones((9, 4)), np.zeros((9, 4)), np.ones((0, 4))])
-def test_nothing_to_choose_between(relatives):
-    weights, gap = log_optimal(relatives)
-    assert weights.tolist() == [0.25] * 4
+@pytest.mark.parametrize("assets", [2, 4])
+def test_nothing_to_choose_between(relatives, assets):
+    weights, gap = log_optimal(relatives[:, :assets])
+    assert weights.tolist() == [1 / assets] * assets
     assert gap == 0
 
 
-def test_a_row_that_ruins_everyone_is_left_out():
-    relatives = market(100, 4, 0.2)
-    weights, _ = log_optimal(np.vstack([relatives, np.zeros(4)]))
+@pytest.mark.parametrize("assets", [2, 4])
+def test_a_row_that_ruins_everyone_is_left_out(assets):
+    relatives = market(100, assets, 0.2)
+    weights, _ = log_optimal(np.vstack([relatives, np.zeros(assets)]))
     assert weights == pytest.approx(log_optimal(relatives)[0], abs=1e-9)

@@ -1,8 +1,8 @@
 """Margin and short sales, as further assets (Cover, 1991, section 8).
 
-Each asset gains a levered copy, whose relative is L·x − (L − 1)(1 + r), and a short one, 1 − L·(x − 1). Any
-algorithm runs on the longer list as it would on plain assets. The account holds only the net of the copies, so
-its gross exposure is at most L, and it pays interest only on the money that it borrows in all.
+Each asset gains a levered copy, whose relative is L·x − (L − 1)(1 + r), and a short one, 1 − L·(x − 1 + s), where r
+is the interest and s the fee on a short. Any algorithm runs on the longer list as it would on plain assets. The
+account holds only the net of the copies, so its gross exposure is at most L, and it pays r and s only on the net.
 """
 
 from typing import NamedTuple
@@ -22,6 +22,7 @@ class Margin(NamedTuple):
     leverage: float
     short: bool
     rate: float
+    borrow: float = 0.0
 
     @property
     def sizes(self) -> list[float]:
@@ -29,14 +30,19 @@ class Margin(NamedTuple):
         return [1.0, *[self.leverage] * (self.leverage > 1), *[-self.leverage] * self.short]
 
     def is_exact(self, relatives: Floats) -> bool:
-        """Say whether the account earns just what its copies do: none is wiped out, and no interest is netted."""
-        netted = self.rate > 0 and self.leverage > 1 and (self.cash or self.short)
+        """Say whether the account earns just what its copies do: none is wiped out, and no cost is netted."""
+        netted = (self.rate and self.leverage > 1 and (self.cash or self.short)) or (
+            self.borrow and self.short
+        )
         return not netted and bool((relatives > RUIN).all())
 
     def relatives(self, plain: Floats, rates: Floats) -> Floats:
         """Return the copies' relatives. One that is wiped out is bankrupt, and starts afresh on the next row."""
-        risky = plain[:, : self.risky]
-        copies = [size * risky + (1 - size) * (1 + rates[:, None] * (size > 1)) for size in self.sizes[1:]]
+        risky, (interest, borrow) = plain[:, : self.risky], rates.T[..., None]
+        copies = [
+            size * risky + ((1 - size) * (1 + interest) if size > 1 else 1 - size + size * borrow)
+            for size in self.sizes[1:]
+        ]
         return np.hstack([risky, *(np.maximum(copy, RUIN) for copy in copies), plain[:, self.risky :]])
 
     def repeated(self, flags: Flags) -> Flags:
@@ -85,7 +91,9 @@ def margin_growth(relatives: Floats, rates: Floats, exposures: Floats, fee: floa
     its tangent, so that a search can find its way back.
     """
     borrowed, charges = max(exposures.sum() - 1, 0.0), fee * np.abs(exposures)
-    net = gross = 1 + relatives @ exposures - exposures.sum() - rates * borrowed
+    net = gross = (
+        1 + relatives @ exposures - exposures.sum() - rates @ [borrowed, -exposures.clip(max=0).sum()]
+    )
     damping = np.ones(len(rates))
     for _ in range(3 if fee else 0):
         sold = np.sign(relatives - net[:, None])
@@ -93,7 +101,8 @@ def margin_growth(relatives: Floats, rates: Floats, exposures: Floats, fee: floa
         net = (gross - (sold * relatives) @ charges) / damping
     safe = np.maximum(net, 1e-3 / max(len(rates), 1))
     per_row = 1 / (safe * damping)
-    slope = per_row @ relatives - per_row.sum() - (borrowed > 0) * (per_row @ rates)
+    interest, borrow = per_row @ rates
+    slope = per_row @ relatives - per_row.sum() - (borrowed > 0) * interest + (exposures < 0) * borrow
     if fee:
         slope -= (
             fee * np.sign(exposures) * (1 / (1 + charges.sum()) + per_row @ np.abs(relatives - net[:, None]))

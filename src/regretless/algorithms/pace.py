@@ -1,25 +1,30 @@
-"""Cutting work into slices, since compiled code does not notice Ctrl-C until it returns."""
+"""Keeping long work stoppable: compiled code does not notice Ctrl-C until it returns, and threads never do."""
 
+import contextlib
+import queue
 import threading
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextvars import ContextVar
-from functools import partial
 from typing import Any
 
-from regretless.core.state import leaves
-
 SECONDS = 0.1  # For one slice.
-HEAVY = 2**20  # Bytes of state with which a single row may take seconds.
+TICK = 0.1  # Seconds between two looks at other threads.
+HEAVY = 2**20  # Bytes of state with which a single call may take seconds.
 
-# Ctrl-C reaches only the main thread. Work in another stops at its next slice once this event is set.
+# Work in a thread stops at its next slice once this event is set.
 stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
+
+
+def heed_stop(*_: Any) -> None:
+    if (signal := stop_signal.get()) and signal.is_set():
+        raise CancelledError
 
 
 def slices(count: int, size: int) -> Iterator[slice]:
     for start in range(0, count, size):
-        _heed_stop()
+        heed_stop()
         yield slice(start, start + size)
 
 
@@ -29,33 +34,58 @@ class Pace:
     def __init__(self) -> None:
         self.size = 32
 
-    def run(self, loop: Callable[[int, int], None], rows: int, state: Any) -> None:
-        """Call `loop(start, stop)`, which works on `state`, until all the rows are done."""
-        start, heavy = 0, sum(getattr(leaf, "nbytes", 0) for _, leaf in leaves(state)) > HEAVY
+    def spans(self, rows: int) -> Iterator[tuple[int, int]]:
+        start = 0
         while start < rows:
-            _heed_stop()
+            heed_stop()
             stop, began = min(rows, start + self.size), time.perf_counter()
-            (partial(_aside, loop) if heavy else loop)(start, stop)
+            yield start, stop
             fitting = (stop - start) * SECONDS / max(time.perf_counter() - began, 1e-9)
             self.size, start = max(1, min(int(fitting), 32 * self.size)), stop
 
 
-def _aside(function: Callable[..., Any], *arguments: Any) -> None:
-    """Make a call in a thread that Ctrl-C can leave behind. An executor's threads would hold up the exit."""
-    done: Future[None] = Future()
+def stoppable(loop: Callable[..., Any], state: Any) -> Callable[..., Any]:
+    """Return the loop. If its state is heavy, each call runs in a thread that Ctrl-C can leave behind."""
+    if _bytes(state) <= HEAVY:
+        return loop
+    return lambda *arguments: in_threads(lambda _: loop(*arguments), [None], 1)[0]
 
-    def work() -> None:
+
+def _bytes(state: Any) -> int:
+    return sum(map(_bytes, state)) if isinstance(state, tuple) else getattr(state, "nbytes", 0)
+
+
+def in_threads(
+    work: Callable[[Any], Any], items: Sequence[Any], workers: int, tick: Callable[[], None] = heed_stop
+) -> list[Any]:
+    """Return `work(item)` for each item, and call `tick` meanwhile. After an error or Ctrl-C, all work stops."""
+    results: list[Any] = [None] * len(items)
+    waiting, stopped = iter([*enumerate(items)]), threading.Event()
+    endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+
+    def serve() -> None:
+        stop_signal.set(stopped)
         try:
-            done.set_result(function(*arguments))
+            for place, item in waiting:
+                heed_stop()
+                results[place] = work(item)
+            endings.put(None)
         except BaseException as error:
-            done.set_exception(error)
+            endings.put(error)
 
-    threading.Thread(target=work, daemon=True).start()
-    while not wait([done], 0.1).done:
-        _heed_stop()
-    done.result()
-
-
-def _heed_stop() -> None:
-    if (signal := stop_signal.get()) and signal.is_set():
-        raise CancelledError
+    errors: list[BaseException] = []
+    try:
+        for _ in range(busy := min(workers, len(items))):
+            threading.Thread(target=serve, daemon=True).start()  # An executor's would hold up the exit.
+        while busy:
+            with contextlib.suppress(queue.Empty):
+                if error := endings.get(timeout=TICK):
+                    errors.append(error)
+                    stopped.set()
+                busy -= 1
+            tick()
+    finally:
+        stopped.set()
+    if errors:
+        raise errors[0]
+    return results

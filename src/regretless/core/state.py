@@ -11,6 +11,7 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
 MARGIN = 256  # Bytes: more than a cache line, and the neighbour that is fetched with it.
+_PLAIN = np.ndarray | np.generic | int | float | None
 
 
 def cell(value: float) -> NDArray[Any]:
@@ -49,9 +50,7 @@ def packed(state: Any) -> tuple[Any, NDArray[np.uint8]]:
 
 def is_plain(state: Any) -> bool:
     """Say whether a kernel can take the state, which it cannot if a user's own object is in it."""
-    return all(
-        leaf is None or isinstance(leaf, np.ndarray | np.generic | int | float) for _, leaf in leaves(state)
-    )
+    return all(map(is_plain, state)) if isinstance(state, tuple) else isinstance(state, _PLAIN)
 
 
 def compiled_for(state: Any, loop: Any) -> Any:

@@ -94,6 +94,26 @@ def test_interest_is_for_a_year_where_there_are_dates():
     assert learner.log_wealth == pytest.approx(result.log_wealth.iloc[-1], rel=1e-12)
 
 
+def test_a_short_pays_borrow_on_its_net_value():
+    still = {"a": [5, 5, 5], "b": [7, 7, 7]}
+    result = run(still, "crp:weights=a=0.5+b=-0.5", short=True, borrow=0.1)
+    assert wealth(result) == pytest.approx([1, 0.95, 0.95**2])
+    assert "Short sales paid 10" in str(result.summary()["notes"])
+    # An asset and its short copy cancel, so the account pays less than its copies, and no bound is proved.
+    assert wealth(run(still, lambda *_: [0.25] * 4, short=True, borrow=0.1)) == [1, 1, 1]
+    assert run(still, "eg", short=True, borrow=0.1).bound is None
+    dated = pd.DataFrame(still, pd.to_datetime(["2020-01-01", "2020-01-04", "2020-07-01"]))
+    owed = 1.1 ** (np.array([0, 3, 179]) / 365.25) - 1
+    result = rl.allocate(dated, "crp:weights=b=-1", short=True, borrow=0.1)
+    assert wealth(result) == pytest.approx(np.cumprod(1 - owed), rel=1e-12)
+
+
+def test_an_algorithm_sees_what_a_short_costs():
+    falling = {"a": 100 * 0.99 ** np.arange(9)}
+    free, dear = (run(falling, "best-so-far", cash=True, short=True, borrow=cost) for cost in (0, 0.02))
+    assert (free.weights["a"].iloc[-1], dear.weights["a"].iloc[-1]) == (-1, 0)
+
+
 def test_the_account_bears_the_debt_of_a_copy_that_is_wiped_out():
     result = run({"a": [10, 4, 8]}, "crp", leverage=2)
     assert wealth(result) == pytest.approx([1, 0.1, 0.25])
@@ -122,19 +142,25 @@ def test_a_short_gains_from_a_bankruptcy():
     assert wealth(result) == pytest.approx([1, 2, 2])
 
 
-@pytest.mark.parametrize(("fee", "crash"), [(0, 1), (0, 0.3), (0.003, 1), (0.003, 2.5)])
-def test_no_constant_exposures_beat_the_best(fee, crash):
+@pytest.mark.parametrize(
+    ("fee", "crash", "borrow"), [(0, 1, 0), (0, 0.3, 0), (0.003, 1, 0), (0.003, 2.5, 0), (0, 1, 0.001)]
+)
+def test_no_constant_exposures_beat_the_best(fee, crash, borrow):
+    terms, rates = (
+        {"leverage": 3, "short": True, "rate": 0.0005, "borrow": borrow},
+        np.tile([0.0005, borrow], (299, 1)),
+    )
     prices = market(300, 2, volatility=0.03).reset_index(drop=True)
     prices *= np.exp(np.outer(prices.index, [0.006, -0.002]))
     prices.iloc[150:, int(crash > 1)] *= crash
-    best = rl.allocate(prices, "bcrp", fee, leverage=3, short=True, rate=0.0005)
+    best = rl.allocate(prices, "bcrp", fee, **terms)
     x = (prices.pct_change()[1:] + 1).to_numpy()
     grid = [w for w in itertools.product(np.linspace(-3, 3, 41), repeat=2) if np.abs(w).sum() <= 3]
-    top = max(grid, key=lambda w: margin_growth(x, np.full(len(x), 0.0005), np.array(w), fee)[0])
-    rival = rl.allocate(prices, rl.CRP(top), fee, leverage=3, short=True, rate=0.0005)
+    top = max(grid, key=lambda w: margin_growth(x, rates, np.array(w), fee)[0])
+    rival = rl.allocate(prices, rl.CRP(top), fee, **terms)
     assert 0 <= rival.regret + 1e-9 < 0.05
     assert best.regret == pytest.approx(0, abs=1e-9)
-    planned = margin_growth(x, np.full(len(x), 0.0005), np.array(top), fee)[0]
+    planned = margin_growth(x, rates, np.array(top), fee)[0]
     assert rival.log_wealth.iloc[-1] == pytest.approx(planned, abs=1e-8)
 
 
@@ -154,6 +180,7 @@ def test_any_exposures_within_the_leverage_can_be_given(cash, leverage):
         ({"leverage": 2, "rate": 6}, "0.06 is 6%"),
         ({"leverage": 2, "rate": -0.1}, "rate must be at least 0"),
         ({"leverage": 10, "fee": 0.1}, "takes all the wealth"),
+        ({"leverage": 2, "borrow": 0.1}, "needs short"),
         ({"leverge": 2}, "Did you mean 'leverage'"),
         ({"leverage": 2, "algo": "crp:weights=a=3"}, "above the leverage"),
         ({"leverage": 2, "algo": "crp:weights=a=-1"}, "without the option short"),

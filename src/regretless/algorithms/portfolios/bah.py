@@ -1,16 +1,10 @@
 """Buy and hold."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
-from regretless.algorithms.portfolios.base import Row, Universe, learn
+from regretless.algorithms.portfolios.base import Universe
 from regretless.algorithms.portfolios.crp import Weighted
-from regretless.algorithms.vectors import copy
-from regretless.core.state import Floats
-
-
-class HoldState(NamedTuple):
-    weights: Floats
+from regretless.algorithms.portfolios.plan import PlanState, constant
 
 
 @dataclass(frozen=True)
@@ -33,10 +27,5 @@ class BuyAndHold(Weighted):
     name = "bah"
     guarantee = "with even weights, within ln m of the best of m stocks in log wealth"
 
-    def start(self, universe: Universe) -> HoldState:
-        return HoldState(self.stand_in(universe))
-
-
-@learn.register(HoldState)
-def _learn(state: HoldState, row: Row) -> None:
-    copy(row.holdings, state.weights)
+    def start(self, universe: Universe) -> PlanState:
+        return constant(self.stand_in(universe), drifts=True)

@@ -20,7 +20,7 @@ class Future(NamedTuple):
     """Every row after the first, for hindsight alone."""
 
     relatives: Floats  # Of the plain assets.
-    rates: Floats  # Of interest. Empty without margin.
+    rates: Floats  # On margin, two columns: the interest on money owed, and the fee on what is sold short.
 
 
 class Universe(NamedTuple):

@@ -2,22 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
+from regretless.algorithms.portfolios.base import Portfolio, Universe
+from regretless.algorithms.portfolios.plan import PlanState, constant
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
-
-
-class ConstantState(NamedTuple):
-    weights: Floats
-
-
-@learn.register(ConstantState)
-def _learn(state: ConstantState, row: Row) -> None:
-    pass
 
 
 @dataclass(frozen=True)
@@ -75,5 +67,5 @@ class CRP(Weighted):
     name = "crp"
     source = "Kelly (1956); Cover (1991)"
 
-    def start(self, universe: Universe) -> ConstantState:
-        return ConstantState(self.stand_in(universe))
+    def start(self, universe: Universe) -> PlanState:
+        return constant(self.stand_in(universe))

@@ -1,11 +1,9 @@
 """`rl.allocate` runs one portfolio algorithm, and `rl.compare` several."""
 
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, Unpack
 
-from regretless.algorithms.pace import stop_signal
+from regretless.algorithms.pace import in_threads
 from regretless.algorithms.portfolios import Portfolio, as_portfolio
 from regretless.core.cores import cores
 from regretless.core.errors import InputError
@@ -110,7 +108,8 @@ def _compare(
         record = run.feed(table.values, table.clock, sides[name], report)
         return AllocateResult(name, run.portfolio, record, market, run.findings, sides[name])
 
-    result = Comparison(_in_threads(finish, list(runs)))
+    results = in_threads(finish, [*runs], cores()) if len(runs) > 1 else [finish(first)]
+    result = Comparison(dict(zip(runs, results, strict=True)))
     if out is not None:
         (result[first] if alone else result).write(out, [prices, side])
     if store:
@@ -132,18 +131,3 @@ def _named(algo: Any) -> dict[str, Portfolio]:
     if not named:
         raise InputError("give at least one algorithm")
     return named
-
-
-def _in_threads(finish: Callable[[str], AllocateResult], names: list[str]) -> dict[str, AllocateResult]:
-    if len(names) == 1:
-        return {names[0]: finish(names[0])}
-    stopped, workers = threading.Event(), min(len(names), cores())
-    with ThreadPoolExecutor(workers, initializer=stop_signal.set, initargs=(stopped,)) as pool:
-        futures = {name: pool.submit(finish, name) for name in names}
-        try:
-            for future in as_completed(futures.values()):
-                future.result()
-        finally:  # After an error or Ctrl-C, the others stop at their next slice.
-            stopped.set()
-            pool.shutdown(cancel_futures=True)
-    return {name: future.result() for name, future in futures.items()}

@@ -30,7 +30,7 @@ from regretless.live.trading.keeper import Report, Trade, TradingKeeper, joined
 from regretless.live.trading.settings import Settings
 from regretless.live.trading.stored import Rows
 
-SETTABLE = ("fee", "rate", "leverage")
+SETTABLE = ("fee", "rate", "borrow", "leverage")
 IN_VALUES = (
     "a book of allocate holds weights, and knows no shares or money: give the account's values as holdings"
 )

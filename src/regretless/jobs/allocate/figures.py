@@ -191,5 +191,9 @@ def margin_notes(margin: Margin | None, dated: bool) -> list[str]:
     if margin and margin.leverage > 1 and margin.rate and not dated:
         found.append(f"The prices have no dates, so interest of {percent(margin.rate)} was due on every row.")
     if margin and margin.short:
-        found.append("Short sales paid nothing to borrow the assets, and their proceeds earned no interest.")
+        cost = f"{percent(margin.borrow)} a {'year' if dated else 'row'}" if margin.borrow else "nothing"
+        cure = "" if margin.borrow else " Give their cost as borrow."
+        found.append(
+            f"Short sales paid {cost} to borrow the assets, and their proceeds earned no interest.{cure}"
+        )
     return found

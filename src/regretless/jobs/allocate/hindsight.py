@@ -16,7 +16,7 @@ from regretless.core.state import Floats, Ints
 from regretless.data import Prices
 from regretless.jobs.allocate.kernel import new_record, replay
 from regretless.jobs.allocate.margin_ledger import open_margin_ledger, trade_on_margin
-from regretless.jobs.allocate.relatives import Moves, interest, on_margin, reveal
+from regretless.jobs.allocate.relatives import Moves, accrued, on_margin, reveal
 from regretless.jobs.allocate.run import AllocateRun
 from regretless.jobs.allocate.settings import AllocateSettings, with_cash
 
@@ -105,7 +105,7 @@ class Hindsight:
 
     @cached_property
     def _rates(self) -> Floats:
-        return interest(self.rate, self.prices.clock, None, self.prices.dated)
+        return accrued(self.margin, self.prices.clock, None, self.prices.dated)
 
     def _best_by_state(self, rows: int, states: Ints) -> float:
         count = self.seen.relatives.shape[1]

@@ -1,24 +1,16 @@
 """The loop of `allocate`: the prices move, the algorithm learns, the account trades."""
 
-from collections.abc import Mapping
-from functools import partial
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.pace import Pace
+from regretless.algorithms.pace import Pace, stoppable
 from regretless.algorithms.portfolios import Block, Planner, Portfolio, Record, Row, Universe, learn
-from regretless.algorithms.vectors import copy
+from regretless.algorithms.portfolios.plan import PlanState
 from regretless.core.compiled import kernel
-from regretless.core.state import Floats, Ints, compiled_for
-from regretless.jobs.allocate.ledger import (
-    Ledger,
-    drift,
-    drift_with_gaps,
-    open_ledger,
-    trade,
-    trade_with_gaps,
-)
+from regretless.core.state import Floats, Ints, is_plain
+from regretless.jobs.allocate.ledger import Ledger, drift, open_ledger, trade
 from regretless.jobs.allocate.relatives import Moves
 
 
@@ -35,19 +27,6 @@ class Rows(NamedTuple):
     moves: Moves
     past: Floats
     side: Ints | None
-
-
-class PlanState(NamedTuple):
-    """Weights worked out beforehand, as an algorithm."""
-
-    weights: Floats
-    plan: Floats
-    seen: int
-
-
-@learn.register(PlanState)
-def _learn(state: PlanState, row: Row) -> None:
-    copy(state.plan[min(row.number - state.seen, len(state.plan)) - 1], state.weights)
 
 
 def members(portfolio: Portfolio) -> tuple[Portfolio, ...]:
@@ -84,30 +63,42 @@ def new_record(rows: int, assets: int) -> Record:
 
 
 def allocate_block(
-    portfolio: Portfolio, account: Account, rows: Rows, record: Record, paces: Mapping[type, Pace]
+    portfolio: Portfolio,
+    account: Account,
+    rows: Rows,
+    record: Record,
+    paces: Mapping[type, Pace],
+    progress: Callable[[float], None],
 ) -> Account:
     """Run a block, and fill in `record`. `paces` has one for each type of algorithm."""
     first, moves, past, side = rows
+    state, ledger, count = account.algorithm, account.ledger, len(moves.regular)
     if not isinstance(portfolio, Planner):
-        loop = compiled_for(account.algorithm, allocate_rows)
-        loop = partial(loop, account.algorithm, account.ledger, first, moves, past, record)
-        paces[type(portfolio)].run(loop, len(moves.regular), account.algorithm)
+        loop = stoppable(loop_for(state), state)
+        for start, stop in paces[type(portfolio)].spans(count):
+            loop(state, ledger, first, moves, past, record, start, stop)
+            progress(stop / count)
         return account
 
     opening = int(first == 0)
-    inner, records = [], []
+    inner: list[Account] = []
+    records = []
+
+    def of_members(done: float) -> None:
+        progress((len(inner) + done) / len(account.members))
+
     for member, own in zip(members(portfolio), account.members, strict=True):
         filled = new_record(*record.weights.shape)
-        inner.append(allocate_block(member, own, rows, filled, paces))
+        inner.append(allocate_block(member, own, rows, filled, paces, of_members))
         records.append(Record(*(column[opening:] for column in filled)))
     block = Block(first + opening - 1, moves.relatives[opening:], past, records, side)
-    state, plan = account.algorithm, block.relatives
-    weights = np.array(state.weights)
+    weights, plan = np.array(state.weights), block.relatives
     if len(block.relatives):
         state, plan = portfolio.plan(state, block)
     planned = PlanState(weights, np.ascontiguousarray(plan), block.seen)
-    allocate_rows(planned, account.ledger, first, moves, past, record, 0, len(moves.regular))
-    return Account(state, account.ledger, tuple(inner))
+    allocate_rows(planned, ledger, first, moves, past, record, 0, count)
+    progress(1.0)
+    return Account(state, ledger, tuple(inner))
 
 
 def replay(weights: Floats, moves: Moves, fee: float, risky: int) -> Record:
@@ -120,24 +111,35 @@ def replay(weights: Floats, moves: Moves, fee: float, risky: int) -> Record:
     return record
 
 
-@kernel
-def allocate_rows(
-    state: Any, ledger: Ledger, first: int, moves: Moves, past: Floats, record: Record, start: int, stop: int
-) -> None:
-    """Run some of a block's rows. Where the block is cut changes no result."""
-    for t in range(max(start, 0), stop):
-        number = first + t
-        relatives = moves.relatives[t]
-        usual = t > 0 and moves.regular[t - 1] and moves.regular[t]
-        if usual:
-            drift(ledger, relatives)
-        else:
-            drift_with_gaps(ledger, relatives, moves.listed[t])
-        if number > 0:
-            learn(state, Row(number, relatives, ledger.holdings, moves.tradable[t], past[:number]))
-        if usual:
-            record.traded[t] = trade(ledger, state.weights)
-        else:
-            record.traded[t] = trade_with_gaps(ledger, state.weights, moves.tradable[t], moves.listed[t])
-        record.log_wealth[t] = ledger.log_wealth[0]
-        copy(ledger.weights, record.weights[t])
+def loop_for(state: Any) -> Any:
+    return allocate_rows if is_plain(state) else _allocate_in_python
+
+
+def _loop(drift: Any, trade: Any) -> Any:
+    def allocate_rows(
+        state: Any,
+        ledger: Ledger,
+        first: int,
+        moves: Moves,
+        past: Floats,
+        record: Record,
+        start: int,
+        stop: int,
+    ) -> None:
+        """Run some of a block's rows. Where the block is cut changes no result."""
+        for t in range(max(start, 0), stop):  # Indices that cannot be negative need no test.
+            drift(ledger, moves, t)
+            number = first + t
+            if number > 0:
+                learn(
+                    state, Row(number, moves.relatives[t], ledger.holdings, moves.tradable[t], past[:number])
+                )
+            trade(ledger, moves, t, state.weights, record)
+
+    return allocate_rows
+
+
+allocate_rows = kernel(_loop(drift, trade))
+_allocate_in_python = _loop(
+    kernel(drift), kernel(trade)
+)  # Around a user's function, the ledger stays compiled.

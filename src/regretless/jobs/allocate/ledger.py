@@ -6,13 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.fees import after_fees
-from regretless.algorithms.vectors import RUIN
-from regretless.core.compiled import kernel
+from regretless.algorithms.portfolios import Record
+from regretless.algorithms.vectors import RUIN, copy
+from regretless.core.compiled import jitable
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, cell
+from regretless.jobs.allocate.relatives import Moves
 
 ROUNDING = 1e-13  # Less idle money than this is none, and must not outlive a bankruptcy.
 
 
+@by_reference
 class Ledger(NamedTuple):
     fee: float
     risky: int
@@ -29,9 +33,34 @@ def open_ledger(fee: float, risky: int, stand_in: Floats) -> Ledger:
     return Ledger(fee, risky, stand_in, weights, cell(0.0), holdings, sellable, target)
 
 
-@kernel(reorder=True, inline=True)
-def drift(ledger: Ledger, relatives: Floats) -> None:
-    """Book a row's moves, where the money is all invested and no asset leaves."""
+@jitable
+def drift(ledger: Ledger, moves: Moves, t: int) -> None:
+    """Book a row's moves."""
+    if _is_usual(moves, t):
+        _drift(ledger, moves.relatives[t])
+    else:
+        _drift_with_gaps(ledger, moves.relatives[t], moves.listed[t])
+
+
+@jitable
+def trade(ledger: Ledger, moves: Moves, t: int, asked: Floats, record: Record) -> None:
+    """After `drift`, trade to the weights asked for, and record the row."""
+    if _is_usual(moves, t):
+        record.traded[t] = _trade(ledger, asked, record.weights[t])
+    else:
+        record.traded[t] = _trade_with_gaps(ledger, asked, moves.tradable[t], moves.listed[t])
+        copy(ledger.weights, record.weights[t])
+    record.log_wealth[t] = ledger.log_wealth[0]
+
+
+@jitable
+def _is_usual(moves: Moves, t: int) -> bool:
+    """Say whether the money is known to be all invested, and no asset leaves."""
+    return t > 0 and moves.regular[t - 1] and moves.regular[t]
+
+
+@jitable(reorder=True)
+def _drift(ledger: Ledger, relatives: Floats) -> None:
     growth = 0.0
     for i in range(len(relatives)):
         growth += ledger.weights[i] * relatives[i]
@@ -41,15 +70,15 @@ def drift(ledger: Ledger, relatives: Floats) -> None:
     ledger.log_wealth[0] += math.log(growth)
 
 
-@kernel(reorder=True, inline=True)
-def trade(ledger: Ledger, asked: Floats) -> float:
-    """After `drift`, trade to the weights asked for. Return the value traded, as a fraction of wealth."""
+@jitable(reorder=True)
+def _trade(ledger: Ledger, asked: Floats, recorded: Floats) -> float:
+    """Return the value traded, as a fraction of wealth."""
     total = 0.0
     for i in range(len(asked)):
         total += asked[i]
     scale = 1 / total
     for i in range(len(asked)):
-        ledger.weights[i] = asked[i] * scale
+        ledger.weights[i] = recorded[i] = asked[i] * scale
     kept = 1.0
     if ledger.fee > 0:
         kept = after_fees(1.0, ledger.holdings, ledger.weights, ledger.fee, ledger.risky)
@@ -60,9 +89,9 @@ def trade(ledger: Ledger, asked: Floats) -> float:
     return traded
 
 
-@kernel
-def drift_with_gaps(ledger: Ledger, relatives: Floats, listed: Flags) -> None:
-    """Book any row's moves, and settle the assets that it delists."""
+@jitable(inline=False)
+def _drift_with_gaps(ledger: Ledger, relatives: Floats, listed: Flags) -> None:
+    """The assets that the row delists are settled."""
     weights = ledger.weights
     idle, growth, invested = 1.0, 0.0, 0.0
     for i in range(len(weights)):
@@ -80,9 +109,9 @@ def drift_with_gaps(ledger: Ledger, relatives: Floats, listed: Flags) -> None:
         weights[i] = weights[i] / growth if invested > 0 else 0.0
 
 
-@kernel
-def trade_with_gaps(ledger: Ledger, asked: Floats, tradable: Flags, listed: Flags) -> float:
-    """After `drift_with_gaps`, trade the assets that have a price. The others keep their value."""
+@jitable(inline=False)
+def _trade_with_gaps(ledger: Ledger, asked: Floats, tradable: Flags, listed: Flags) -> float:
+    """Trade the assets that have a price. The others keep their value."""
     weights, sellable, target = ledger.weights, ledger.sellable, ledger.target
     frozen = unplaced = standing = 0.0
     for i in range(len(weights)):

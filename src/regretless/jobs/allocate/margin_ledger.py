@@ -36,7 +36,7 @@ def trade_on_margin(ledger: MarginLedger, moves: Moves, rates: Floats, asked: Fl
     for t in range(len(rates)):
         traded = 0.0
         if ledger.log_wealth[0] > -math.inf:
-            _drift(ledger, moves, t, rates[t])
+            _drift(ledger, moves, t, rates[t, 0], rates[t, 1])
         if ledger.log_wealth[0] > -math.inf:
             traded = _trade(ledger, moves, t, asked[t])
         alive, money = ledger.log_wealth[0] > -math.inf, 1.0
@@ -48,10 +48,11 @@ def trade_on_margin(ledger: MarginLedger, moves: Moves, rates: Floats, asked: Fl
 
 
 @jitable
-def _drift(ledger: MarginLedger, moves: Moves, t: int, rate: float) -> None:
+def _drift(ledger: MarginLedger, moves: Moves, t: int, rate: float, borrow: float) -> None:
     weights, money, growth = ledger.weights, 1.0, 0.0
     for i in range(len(ledger.target)):
         money -= weights[i]
+        growth += borrow * min(weights[i], 0.0)
         weights[i] *= moves.relatives[t, i] if moves.listed[t, i] or moves.relatives[t, i] > RUIN else 0.0
         growth += weights[i]
     if abs(money) > ROUNDING:

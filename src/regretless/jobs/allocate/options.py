@@ -31,6 +31,13 @@ class Borrowing(TypedDict, total=False):
         Annotated[float, Ge(0)] | None,
         Option("Interest on borrowed money: 0.06 is 6% a year, or a row without dates. Default 0.", PANEL),
     ]
+    borrow: Annotated[
+        Annotated[float, Ge(0)] | None,
+        Option(
+            "The cost of a short, as a fraction of its value: 0.01 is 1% a year, or a row. Default 0.",
+            PANEL,
+        ),
+    ]
 
 
 class RunOptions(Basics, Borrowing, total=False):

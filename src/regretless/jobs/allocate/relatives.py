@@ -6,15 +6,17 @@ import numpy as np
 
 from regretless.algorithms.margin import Margin
 from regretless.algorithms.market import Market, observe
+from regretless.algorithms.sizing import YEAR
 from regretless.algorithms.vectors import RUIN
 from regretless.core.compiled import jitable, kernel
 from regretless.core.errors import InputError
+from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 
 LARGEST_MOVE = 1e300  # Up or down. Beyond it, a relative or its reciprocal nears the end of a float's range.
-YEAR = 365.25 * 86_400e9  # In ticks of a dated clock.
 
 
+@by_reference
 class Moves(NamedTuple):
     """Consecutive rows of a market."""
 
@@ -27,15 +29,20 @@ class Moves(NamedTuple):
         return Moves._make(part[:row] for part in self)
 
 
+def new_moves(rows: int, assets: int) -> Moves:
+    shape = rows, assets
+    return Moves(np.empty(shape), np.empty(shape, bool), np.empty(shape, bool), np.empty(rows, bool))
+
+
 def reveal(market: Market, prices: Floats, clock: Ints, first: int = 0) -> Moves:
     """Take in rows of prices, from number `first` on. An asset of the market's beyond their columns is cash."""
-    shape = len(prices), len(market.price)
-    moves = Moves(
-        np.empty(shape), np.ones(shape, np.bool_), np.ones(shape, np.bool_), np.ones(shape[0], np.bool_)
-    )
-    moves.relatives[:, : prices.shape[1]] = prices
-    moves.relatives[:, prices.shape[1] :] = 1.0
-    if (taken := reveal_in_place(market, np.array(clock, np.int64), moves)) < len(prices):
+    moves, (rows, risky) = new_moves(len(prices), len(market.price)), prices.shape
+    quotes = np.empty_like(moves.relatives)
+    quotes[:, :risky], quotes[:, risky:] = prices, 1.0
+    cells = quotes, quotes[1:], moves.relatives[1:], moves.tradable[1:]
+    moves.regular[:] = _divide(*[each.ravel() for each in cells])
+    moves.listed[:] = moves.tradable
+    if (taken := reveal_rows(market, quotes, np.array(clock, np.int64), moves)) < rows:
         raise out_of_range(first + taken)
     return moves
 
@@ -50,45 +57,71 @@ def on_margin(moves: Moves, margin: Margin, rates: Floats) -> Moves:
     return Moves(margin.relatives(moves.relatives, rates), tradable, listed, moves.regular)
 
 
-def interest(rate: float, clock: Ints, last: int | None, dated: bool) -> Floats:
-    """Return each row's rate of interest, for the time since the row before. `last` is that of the first's."""
+def accrued(margin: Margin | None, clock: Ints, last: int | None, dated: bool) -> Floats:
+    """Return each row's `Future.rates`, for the time since the row before. `last` is that of the first's."""
+    if margin is None:
+        return np.empty((len(clock), 0))
     if not dated:
-        return np.full(len(clock), rate)
-    return np.expm1(np.diff(clock, prepend=clock[:1] if last is None else last) * (np.log1p(rate) / YEAR))
+        return np.tile([margin.rate, margin.borrow], (len(clock), 1))
+    ticks = np.diff(clock, prepend=clock[:1] if last is None else last)
+    return np.column_stack(
+        [np.expm1(ticks * (np.log1p(rate) / YEAR)) for rate in (margin.rate, margin.borrow)]
+    )
 
 
 @kernel
-def reveal_in_place(market: Market, clock: Ints, moves: Moves) -> int:
-    """Overwrite the prices in `moves.relatives` with their relatives. Return how many rows were in range."""
-    was_regular = False
-    for t in range(len(clock)):
-        row = moves.relatives[t]
-        priced = leaps = 0
-        for i in range(len(row)):
-            now, then = row[i], market.price[i]
-            priced += now > 0
-            leaps += (now > 0) & (then > 0) & ((now > then * LARGEST_MOVE) | (then > now * LARGEST_MOVE))
-        if leaps:
+def _divide(prices: Floats, later: Floats, ratios: Floats, in_range: Flags) -> bool:
+    """One loop over all cells runs in vector lanes, however few the assets. Say whether all were in range."""
+    count = 0
+    for k in range(len(later)):
+        usual = _is_in_range(prices[k], later[k])
+        ratios[k], in_range[k] = later[k] / prices[k], usual
+        count += usual
+    return count == len(later)
+
+
+@kernel
+def reveal_rows(market: Market, prices: Floats, clock: Ints, moves: Moves) -> int:
+    """Put right the rows whose moves are not plain ratios, and the first and last. Return how many were in range."""
+    (rows, assets), shown = prices.shape, -1
+    for t in range(rows):
+        if not moves.regular[t]:
+            priced = 0
+            for i in range(assets):
+                priced += moves.tradable[t, i]
+            moves.regular[t] = priced == assets
+        if moves.regular[t] and 0 < t < rows - 1:
+            continue
+        if shown < t - 1:  # The market catches up.
+            for i in range(assets):
+                market.price[i], market.priced_at[i] = prices[t - 1, i], clock[t - 1]
+        if not _reveal_row(market, prices[t], clock[t], moves, t):
             return t
-        moves.regular[t] = priced == len(row)
-        if was_regular and moves.regular[t]:
-            for i in range(len(row)):
-                market.previous[i] = market.price[i]
-                market.price[i] = row[i]
-                market.priced_at[i] = clock[t]
-                row[i] /= market.previous[i]
-        else:
-            _reveal_with_gaps(market, clock[t], row, moves.tradable[t], moves.listed[t])
-        was_regular = moves.regular[t]
-    return len(clock)
+        shown = t
+    return rows
+
+
+@jitable
+def _is_in_range(then: float, now: float) -> bool:
+    """A move is not, if either price is 0 or missing."""
+    return (now < then * LARGEST_MOVE) & (then < now * LARGEST_MOVE)
 
 
 @jitable(inline=False)
-def _reveal_with_gaps(market: Market, time: int, row: Floats, tradable: Flags, listed: Flags) -> None:
+def _reveal_row(market: Market, prices: Floats, time: int, moves: Moves, t: int) -> bool:
+    """Take in any row, unless a move is out of range. Say whether it was taken."""
+    row, tradable, listed = moves.relatives[t], moves.tradable[t], moves.listed[t]
+    priced = leaps = 0
+    for i in range(len(row)):
+        priced += prices[i] > 0
+        leaps += (prices[i] > 0) & (market.price[i] > 0) & (not _is_in_range(market.price[i], prices[i]))
+    if leaps:
+        return False
+    moves.regular[t] = priced == len(row)
     fund, shares = 0.0, 0
     for i in range(len(row)):
         was_listed, was_tradable = market.listed[i], market.tradable[i]
-        observe(market, i, time, row[i])
+        observe(market, i, time, prices[i])
         tradable[i], listed[i] = market.tradable[i], market.listed[i]
         if not was_listed:
             row[i] = np.nan
@@ -100,3 +133,4 @@ def _reveal_with_gaps(market: Market, time: int, row: Floats, tradable: Flags, l
     for i in range(len(row)):
         if np.isnan(row[i]):
             row[i] = fund / shares if shares else 1.0
+    return True

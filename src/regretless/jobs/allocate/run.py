@@ -26,14 +26,14 @@ from regretless.jobs.allocate.kernel import (
 )
 from regretless.jobs.allocate.ledger import ROUNDING, Ledger
 from regretless.jobs.allocate.margin_ledger import MarginLedger, open_margin_ledger, trade_on_margin
-from regretless.jobs.allocate.relatives import interest, on_margin, out_of_range, reveal
+from regretless.jobs.allocate.relatives import accrued, on_margin, out_of_range, reveal
 from regretless.jobs.allocate.settings import CASH, AllocateSettings, with_cash
 from regretless.jobs.allocate.state import AllocateState, OneRow
 
 __all__ = ["AllocateRun", "AllocateSettings", "uses_hindsight"]
 
 BLOCK_CELLS = 2**16  # A block's relatives stay in the processor's cache.
-BLOCK_ROWS = 2048  # Slow algorithms still report progress.
+BLOCK_ROWS = 8192  # A planner reports its progress only between blocks.
 
 
 class AllocateRun:
@@ -84,7 +84,7 @@ class AllocateRun:
         future = None
         if len(prices.index) and uses_hindsight(as_portfolio(settings.algo)):
             market = open_market(len(prices.assets) + settings.cash, prices.patience)
-            rates = interest(settings.rate, prices.clock, None, prices.dated)
+            rates = accrued(settings.margin(len(prices.assets)), prices.clock, None, prices.dated)
             future = Future(reveal(market, prices.values, prices.clock).relatives[1:], rates[1:])
         return cls(settings, prices.assets, prices.patience, future, dated=prices.dated, states=states)
 
@@ -93,7 +93,7 @@ class AllocateRun:
         prices: Floats,
         clock: Ints,
         side: Ints | None = None,
-        progress: Callable[[int], None] | None = None,
+        progress: Callable[[float], None] | None = None,
     ) -> Record:
         """Take in new rows, and return the account after each.
 
@@ -101,19 +101,24 @@ class AllocateRun:
         """
         record = new_record(len(prices), len(self.assets))
         self._make_room(self.rows + len(prices) - 1)
-        for part in slices(len(prices), max(1, min(BLOCK_ROWS, BLOCK_CELLS // self.state.past.shape[1]))):
-            self._feed_block(prices[part], clock[part], side, Record._make(each[part] for each in record))
+
+        def of_block(done: float) -> None:
             if progress:
-                progress(min(part.stop, len(prices)))
+                progress(part.start + done * len(clock[part]))
+
+        for part in slices(len(prices), max(1, min(BLOCK_ROWS, BLOCK_CELLS // self.state.past.shape[1]))):
+            own = Record(record.weights[part], record.log_wealth[part], record.traded[part])
+            self._feed_block(prices[part], clock[part], side, own, of_block)
         return record
 
     def step(self, prices: Floats, time: int) -> Floats:
         """Take in one row, and return the weights to hold. Prices that are refused change nothing."""
+        if self.remembers:
+            self._make_room(self.rows)
         if self._one_row is None or self._one_row.state is not self.state:
-            # A planner works in blocks, and one that remembers outgrows its arrays.
-            if self.remembers or self.margin or isinstance(self.portfolio, Planner):
+            if self.margin or isinstance(self.portfolio, Planner):  # These work in blocks.
                 return self.feed(prices[None], np.array([time])).weights[0]
-            self._one_row = OneRow(self.state)
+            self._one_row = OneRow(self.state, self.risky, self.remembers)
         return self._one_row(prices, time)
 
     def rebase(self, asset: int, factor: float) -> None:
@@ -198,23 +203,30 @@ class AllocateRun:
     def _ledger(self) -> Ledger | MarginLedger:
         return self.state.margin[0] if self.state.margin else self.state.account.ledger
 
-    def _feed_block(self, prices: Floats, clock: Ints, side: Ints | None, record: Record) -> None:
+    def _feed_block(
+        self,
+        prices: Floats,
+        clock: Ints,
+        side: Ints | None,
+        record: Record,
+        progress: Callable[[float], None],
+    ) -> None:
         state, first = self.state, self.rows
         moves = seen = reveal(state.market, prices, clock, first)
         own = record
         if self.margin and state.margin:
             ledger, last = state.margin
-            rates = interest(self.margin.rate, clock, last[0] if first else None, self.dated)
+            rates = accrued(self.margin, clock, last[0] if first else None, self.dated)
             last[0] = clock[-1]
             seen, own = on_margin(moves, self.margin, rates), new_record(len(prices), state.past.shape[1])
         state.rows[0] += len(prices)
         past = state.past[: self.rows - 1]
         if self.remembers:
             past[max(first - 1, 0) :] = seen.relatives[int(first == 0) :]
-        account = allocate_block(
-            self.portfolio, state.account, Rows(first, seen, past, side), own, self._paces
-        )
-        self.state = state._replace(account=account)
+        rows = Rows(first, seen, past, side)
+        account = allocate_block(self.portfolio, state.account, rows, own, self._paces, progress)
+        if account is not state.account:
+            self.state = state._replace(account=account)
         if self.margin:
             trade_on_margin(ledger, moves, rates, self.margin.net(own.weights), record)
         if not own.log_wealth[-1] < np.inf:

@@ -24,6 +24,7 @@ class AllocateSettings:
     leverage: float = 1.0
     short: bool = False
     rate: float = 0.0
+    borrow: float = 0.0
 
     def __post_init__(self) -> None:
         defaults = {key: getattr(type(self), key) for key in declared(RunOptions)}
@@ -38,6 +39,10 @@ class AllocateSettings:
             raise InputError(
                 f"at a leverage of {self.leverage:g}, a fee of {self.fee:g} takes all the wealth"
             )
+        if self.borrow and not self.short:
+            raise InputError(
+                "borrow is the cost of a short, so it needs short. The interest on money is rate"
+            )
         if self.rate > 1:
             raise InputError(f"rate is a fraction (0.06 is 6%), so at most 1, not {self.rate:g}")
 
@@ -47,7 +52,7 @@ class AllocateSettings:
 
     def margin(self, risky: int) -> Margin | None:
         plain = self.leverage == 1 and not self.short
-        return None if plain else Margin(risky, self.cash, self.leverage, self.short, self.rate)
+        return None if plain else Margin(risky, self.cash, self.leverage, self.short, self.rate, self.borrow)
 
 
 def with_cash(assets: Any, cash: bool) -> pd.Index:

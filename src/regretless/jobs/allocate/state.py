@@ -1,16 +1,17 @@
 """All that changes in a run of `allocate`, and the quick way to give it a single row."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.market import Market, Patience, open_market
+from regretless.algorithms.market import Market
 from regretless.core.compiled import bound
-from regretless.core.state import Floats, Ints, compiled_for
-from regretless.jobs.allocate.kernel import Account, allocate_rows, new_record
+from regretless.core.state import Floats, Ints
+from regretless.jobs.allocate.kernel import Account, loop_for, new_record
 from regretless.jobs.allocate.margin_ledger import MarginLedger
-from regretless.jobs.allocate.relatives import out_of_range, reveal, reveal_in_place
+from regretless.jobs.allocate.relatives import new_moves, out_of_range, reveal_rows
 
 
 class AllocateState(NamedTuple):
@@ -24,22 +25,26 @@ class AllocateState(NamedTuple):
 class OneRow:
     """The batch's kernels, bound to a state and to buffers of one row, which spares most of a call's cost."""
 
-    def __init__(self, state: AllocateState) -> None:
-        self.state, count, (algorithm, ledger, _) = state, len(state.market.price), state.account
-        self.clock, self.record = np.zeros(1, np.int64), new_record(1, count)
-        moves = reveal(open_market(count, Patience(0)), np.ones((1, count)), self.clock)
-        self.row, self.reveal = moves.relatives[0], bound(reveal_in_place, state.market, self.clock, moves)
-        self.rest = moves, state.past, self.record, 0, 1
-        loop = bound(compiled_for(algorithm, allocate_rows), algorithm, ledger, 0, *self.rest).func
-        self.allocate = partial(loop, algorithm, ledger)
+    def __init__(self, state: AllocateState, risky: int, remembers: bool) -> None:
+        self.state, self.remembers = state, remembers
+        count, (algorithm, ledger, _) = len(state.market.price), state.account
+        prices, moves, record = np.ones((1, count)), new_moves(1, count), new_record(1, count)
+        self.prices, self.clock, self.relatives = prices[0, :risky], np.zeros(1, np.int64), moves.relatives[0]
+        self.weights, self.log_wealth = record.weights[0], record.log_wealth
+        self.reveal = bound(reveal_rows, state.market, prices, self.clock, moves)
+        self.rest = moves, state.past, record, 0, 1
+        self.allocate = partial(
+            bound(loop_for(algorithm), algorithm, ledger, 0, *self.rest).func, algorithm, ledger
+        )
 
     def __call__(self, prices: Floats, time: int) -> Floats:
-        number, self.clock[0] = self.state.rows.item(), time
-        self.row[: len(prices)], self.row[len(prices) :] = prices, 1.0
+        number, self.prices[:], self.clock[0] = self.state.rows.item(), prices, time
         if not self.reveal():
             raise out_of_range(number)
+        if self.remembers and number:
+            self.state.past[number - 1] = self.relatives
         self.allocate(number, *self.rest)
         self.state.rows[0] = number + 1
-        if not self.record.log_wealth.item() < np.inf:
+        if not self.log_wealth.item() < math.inf:
             raise out_of_range(number)
-        return self.record.weights[0].copy()
+        return self.weights.copy()

@@ -13,7 +13,7 @@ from regretless.data import Prices
 from regretless.jobs.allocate.figures import margin_notes, performance
 from regretless.jobs.allocate.options import RunOptions
 from regretless.jobs.allocate.run import AllocateRun, AllocateSettings, uses_hindsight
-from regretless.jobs.study.design import Check, Plan, Trials, Windows
+from regretless.jobs.study.design import Plan, Trials, Windows
 from regretless.jobs.study.grid import candidates, points
 from regretless.jobs.study.windows import window
 
@@ -39,17 +39,17 @@ class Allocating:
         # Every trial has the same seed, so a window that comes again is not run again.
         found: dict[int, Floats] = {}
 
-        def trials(windows: Windows, check: Check) -> Floats:
+        def trials(windows: Windows) -> Floats:
             for start in set(windows.starts.tolist()) - found.keys():
                 prices = window(self.prices, start, self.length)
-                found[start] = np.array([_trial(prices, each, check) for each in self.settings])
+                found[start] = np.array([_trial(prices, each) for each in self.settings])
             return np.array([found[start] for start in windows.starts.tolist()])
 
         return trials
 
 
-def _trial(prices: Prices, settings: AllocateSettings, check: Check) -> list[float]:
-    record = AllocateRun.on(prices, settings).feed(prices.values, prices.clock, progress=check)
+def _trial(prices: Prices, settings: AllocateSettings) -> list[float]:
+    record = AllocateRun.on(prices, settings).feed(prices.values, prices.clock)
     figures = performance(record, prices.periods_per_year)
     figures |= {"log_wealth": record.log_wealth[-1], "ruined": record.log_wealth[-1] == -math.inf}
     return [figures[name] for name in FIGURES]

@@ -19,8 +19,7 @@ class Windows(NamedTuple):
     keys: Any  # To its random draws.
 
 
-Check = Callable[..., None]  # Called now and then during a trial, to raise if the study has stopped.
-Trials = Callable[[Windows, Check], Floats]  # Returns figures, as (windows, candidates, figures).
+Trials = Callable[[Windows], Floats]  # Returns figures, as (windows, candidates, figures).
 
 
 class Setting(Protocol):
@@ -94,10 +93,10 @@ class Design:
             for first in range(0, trials, size)
         ]
 
-    def run(self, batches: Iterable[Batch], check: Check = lambda *_: None) -> Iterator[tuple[Batch, Floats]]:
+    def run(self, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Floats]]:
         """Yield each batch with its figures."""
         opened = -1
         for batch in batches:
             if batch.setting != opened:
                 trials, opened = self.plan.settings[batch.setting].open(), batch.setting
-            yield batch, trials(Windows(*(each[batch.trials] for each in self.windows)), check)
+            yield batch, trials(Windows(*(each[batch.trials] for each in self.windows)))

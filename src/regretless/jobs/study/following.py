@@ -10,6 +10,7 @@ import numpy as np
 
 from regretless.algorithms.followers import FOLLOWERS, Follower
 from regretless.algorithms.followers.baselines import BASELINES
+from regretless.algorithms.pace import heed_stop
 from regretless.core.errors import InputError
 from regretless.core.options import only
 from regretless.core.state import Floats
@@ -21,7 +22,7 @@ from regretless.jobs.follow.repeating import TOTALS, RepeatedRun
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Source, sees_future
 from regretless.jobs.study import paper
-from regretless.jobs.study.design import Check, Plan, Trials, Windows
+from regretless.jobs.study.design import Plan, Trials, Windows
 from regretless.jobs.study.grid import candidates, points
 from regretless.jobs.study.options import FollowingOptions, PaperOptions
 from regretless.jobs.study.windows import follow_openings, warm_up, window
@@ -56,12 +57,12 @@ class Following:
         runs = [RepeatedRun(*job, alone) for alone in apart]
         return functools.partial(self._trials, runs)
 
-    def _trials(self, runs: list[RepeatedRun], windows: Windows, check: Check) -> Floats:
+    def _trials(self, runs: list[RepeatedRun], windows: Windows) -> Floats:
         if self.years is None:
-            return np.concatenate([run.repeat(*windows, None, check) for run in runs], axis=1)
+            return np.concatenate([run.repeat(*windows, None, heed_stop) for run in runs], axis=1)
         earnings = [np.empty((len(windows.starts), self.length + 1, len(run.followers))) for run in runs]
         totals = np.concatenate(
-            [run.repeat(*windows, own, check) for run, own in zip(runs, earnings, strict=True)], axis=1
+            [run.repeat(*windows, own, heed_stop) for run, own in zip(runs, earnings, strict=True)], axis=1
         )
         pnl = np.concatenate([each.transpose(1, 0, 2) for each in earnings], axis=2)
         year = self.settings.get("periods_per_year") or self._years(self.years, windows)[:, None]

@@ -65,15 +65,15 @@ def open_integral(prior: float, grid: int | None, fees: Floats, seed: int) -> In
 
 def extend(integral: Integral, relatives: Floats, history: Callable[[], Floats]) -> tuple[Integral, Floats]:
     """Take in rows, and return the posterior mean after each. `history` gives every row, these included."""
-    means, done, tally = np.empty_like(relatives), 0, integral.tally
+    means, scaled, done, tally = np.empty_like(relatives), np.empty(relatives.shape), 0, integral.tally
 
     def past() -> Floats:
         return history()[: tally.rows[0]]
 
     while done < len(relatives):
         limit = _widest(integral)
-        rows, tally.spread[0] = stretch(relatives[done:], tally.spread[0], limit)
-        advance(integral.particles, relatives[done : done + rows], integral.fees, means[done : done + rows])
+        rows, tally.spread[0] = stretch(relatives[done:], tally.spread[0], limit, scaled)
+        advance(integral.particles, scaled[:rows], integral.fees, means[done : done + rows])
         done += rows
         tally.rows[0] += rows
         if tally.spread[0] >= limit:

@@ -28,10 +28,11 @@ class Particles(NamedTuple):
     log_mass: Floats  # Prior weight × wealth, when this stretch began.
     shares: Floats  # The same, out of logs and summing to 1.
     growth: Floats  # Since then.
+    scratch: Floats  # Three strips.
 
     def fold(self) -> None:
         """Begin a new stretch."""
-        log_mass, shares, growth = self[1:]
+        log_mass, shares, growth = self.log_mass, self.shares, self.growth
         log_mass += np.log(growth)
         np.exp(np.maximum(log_mass - log_mass.max(), LEAST_LOG_SHARE), out=shares)
         shares /= shares.sum()
@@ -56,26 +57,35 @@ class Particles(NamedTuple):
 def replay(points: Floats, log_prior: Floats, past: Floats, fees: Floats) -> Particles:
     """Return particles at these points, as if each had been held from the start."""
     log_mass = log_prior - np.log1p(fees @ points)
-    particles = Particles(
-        np.ascontiguousarray(points), log_mass, np.empty_like(log_mass), np.ones_like(log_mass)
-    )
+    ones = np.ones_like(log_mass)
+    particles = Particles(*map(_aligned, (points, log_mass, ones, ones, np.zeros((3, STRIP)))))
     particles.fold()
+    scaled = np.empty(past.shape)
     while len(past):
-        rows, _ = stretch(past, 0.0, WIDEST)
-        advance(particles, past[:rows], fees, past[:0])
+        rows, _ = stretch(past, 0.0, WIDEST, scaled)
+        advance(particles, scaled[:rows], fees, scaled[:0])
         particles.fold()
         past = past[rows:]
     return particles
 
 
+def _aligned(values: Floats) -> Floats:
+    """Return a copy that starts on a cache line, so that no load of a whole vector straddles two."""
+    room = np.empty(values.size + 8)
+    start = -room.ctypes.data % 64 // 8
+    aligned = room[start : start + values.size].reshape(values.shape)
+    aligned[...] = values
+    return aligned
+
+
 def advance(particles: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
-    """Grow the points over rows of one stretch. Set each row's posterior mean, unless `means` is empty."""
+    """Grow the points over scaled rows of one stretch. Set each row's posterior mean, unless `means` is empty."""
     means[:] = 0
     if fees[0] or len(fees) <= FEW_ASSETS:
         for rows in slices(len(relatives), max(1, WORK // particles.points.size)):
-            _advance_by_rows(particles, _scaled(relatives[rows]), fees, means[rows])
+            _advance_by_rows(particles, relatives[rows], fees if fees[0] else None, means[rows])
     else:
-        _advance_by_products(particles, _scaled(relatives), means)
+        _advance_by_products(particles, relatives, means)
     means /= np.einsum("ti->t", means)[:, None]
 
 
@@ -92,29 +102,21 @@ def _advance_by_products(particles: Particles, relatives: Floats, means: Floats)
 
 
 @kernel
-def stretch(relatives: Floats, spread: float, limit: float) -> tuple[int, float]:
-    """Add rows until `spread`, which sums ½·ln(highest/lowest), reaches `limit`. Return how many, and it."""
+def stretch(relatives: Floats, spread: float, limit: float, scaled: Floats) -> tuple[int, float]:
+    """Add rows until `spread`, which sums ½·ln(highest/lowest), reaches `limit`. Return how many, and it.
+
+    Each goes into `scaled` over its highest, which changes no posterior.
+    """
     for t in range(len(relatives)):
         low = high = relatives[t, 0]
         for i in range(relatives.shape[1]):
             low, high = min(low, relatives[t, i]), max(high, relatives[t, i])
+        for i in range(relatives.shape[1]):
+            scaled[t, i] = max(relatives[t, i] / high, LEAST_RELATIVE)
         spread += math.log(high / low) / 2
         if spread >= limit:
             return t + 1, spread
     return len(relatives), spread
-
-
-@kernel(allocates=True)
-def _scaled(relatives: Floats) -> Floats:
-    """Return each row over its highest, which changes no posterior."""
-    scaled = np.empty(relatives.shape)
-    for t in range(len(relatives)):
-        high = 0.0
-        for i in range(relatives.shape[1]):
-            high = max(high, relatives[t, i])
-        for i in range(relatives.shape[1]):
-            scaled[t, i] = max(relatives[t, i] / high, LEAST_RELATIVE)
-    return scaled
 
 
 @kernel
@@ -126,43 +128,28 @@ def _compound(returns: Floats, growth: Floats, shares: Floats) -> None:
             returns[t, k] = growth[k] * shares[k]
 
 
-@kernel(allocates=True, reorder=True)
-def _advance_by_rows(particles: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
-    returns, worth, cost = np.empty(STRIP), np.empty(STRIP), np.empty(STRIP)
-    for left in range(0, len(particles.shares), STRIP):
-        growth, shares = particles.growth[left : left + STRIP], particles.shares[left : left + STRIP]
-        _advance_strip(particles.points, left, growth, shares, relatives, fees, means, returns, worth, cost)
-
-
-@jitable(reorder=True, inline=False)
-def _advance_strip(
-    points: Floats,
-    left: int,
-    growth: Floats,
-    shares: Floats,
-    relatives: Floats,
-    fees: Floats,
-    means: Floats,
-    returns: Floats,
-    worth: Floats,
-    cost: Floats,
-) -> None:
-    width = len(growth)
-    for t in range(len(relatives)):
-        for i in range(len(fees)):
-            x, held = relatives[t, i], points[i, left:]
+@kernel(reorder=True)
+def _advance_by_rows(particles: Particles, relatives: Floats, fees: Floats | None, means: Floats) -> None:
+    points, _, all_shares, all_growth, scratch = particles
+    for strip in range((len(all_shares) + STRIP - 1) // STRIP):
+        left = strip * STRIP
+        growth, shares = all_growth[left : left + STRIP], all_shares[left : left + STRIP]
+        width, returns = len(growth), scratch[0]
+        for t in range(len(relatives)):
+            for i in range(len(points)):
+                x, held = relatives[t, i], points[i, left:]
+                for k in range(width):
+                    returns[k] = x * held[k] + (returns[k] if i else 0.0)
+            if fees is not None:
+                _charge(returns[:width], relatives[t], points, left, fees, scratch[1], scratch[2])
             for k in range(width):
-                returns[k] = x * held[k] + (returns[k] if i else 0.0)
-        if fees[0]:
-            _charge(returns[:width], relatives[t], points, left, fees, worth, cost)
-        for k in range(width):
-            growth[k] *= returns[k]
-            returns[k] = growth[k] * shares[k]
-        for i in range(len(fees) if len(means) else 0):
-            total, held = 0.0, points[i, left:]
-            for k in range(width):
-                total += returns[k] * held[k]
-            means[t, i] += total
+                growth[k] *= returns[k]
+                returns[k] = growth[k] * shares[k]
+            for i in range(len(points) if len(means) else 0):
+                total, held = 0.0, points[i, left:]
+                for k in range(width):
+                    total += returns[k] * held[k]
+                means[t, i] += total
 
 
 @jitable(reorder=True)
