@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from regretless.cli import options, terminal
 from regretless.cli.declared import given, takes
+from regretless.cli.progress import bars
 from regretless.jobs.forecast.options import TABLE, AllOptions
 
 
@@ -29,4 +30,6 @@ def forecast(
     """
     from regretless.jobs.forecast.api import forecast
 
-    terminal.print_result(forecast(file, target=target, **given(typed)), json)
+    with bars() as progress:
+        result = forecast(file, target=target, progress=progress, **given(typed))
+    terminal.print_result(result, json)

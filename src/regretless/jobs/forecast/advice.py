@@ -1,5 +1,6 @@
 """Experts' forecasts and what happened, with the series and the quantile level of each row."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -17,6 +18,7 @@ from regretless.data.shapes.wanted import Wanted
 from regretless.data.sources.files import is_path
 from regretless.data.sources.frames import as_frame, is_array
 from regretless.data.tables import CellFault, refuse_first
+from regretless.jobs.forecast.kernel import count_outside
 from regretless.jobs.forecast.keyed import Keyed, find_column, local_times, read_keyed
 
 BY_ROW = ("values", "outcomes", "times", "series", "levels", "offsets")
@@ -86,7 +88,7 @@ def _factorize(values: Any) -> tuple[Ints, list[Any]]:
 
 
 def within(low: float, high: float, values: Floats, fault: CellFault) -> Floats:
-    if values.size and (np.fmin.reduce(values, None) < low or np.fmax.reduce(values, None) > high):
+    if count_outside(values.ravel("K"), low, high):
         refuse_first(np.isinf(values), fault, "is not a finite number")
         refuse_first(np.abs(values) > 1e100, fault, "is too large: the most is 1e100")
         problem = f"is outside the range {low:g} to {high:g}. State a wider one with range"
@@ -123,7 +125,7 @@ def _need_no_reading(source: Any, outcomes: Any) -> bool:
         and source.ndim == 2
         and source.shape[:1] == outcomes.shape
         and source.size > 0
-        and not np.isnan(source[0]).all()
+        and not math.isnan(source[0, 0])  # Or else there may be no advice at all.
     )
 
 
@@ -163,8 +165,10 @@ def _without_keys(table: Keyed) -> Keyed:
             if np.isin(table.values[:, j] - local_times(times, table.offsets).hour, (0, 1)).all():
                 notes = (*table.notes, f"{table.name}: Left out the column {table.labels[j]}.")
                 return _without_keys(replace(table.split(j)[0], notes=notes))
+    if times.is_unique:
+        return table
     keys = pd.DataFrame({k: np.asarray(key) for k, key in enumerate(table.keys())})
-    if times.is_unique or (most := keys.value_counts().max()) < 2 or len(times) < 3 * most:
+    if (most := keys.value_counts().max()) < 2 or len(times) < 3 * most:
         return table
     for label, column in zip(table.labels, table.values.T, strict=True):
         is_few = len(pd.unique(column)) <= 1.5 * most and not np.isnan(column).any()

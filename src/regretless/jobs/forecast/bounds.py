@@ -39,10 +39,7 @@ def _of_ewa(
     rule: EWA, settings: Settings, advice: Advice, record: Record, ending: Ending, loss: float
 ) -> Bound:
     scored, eta = ~np.isnan(advice.outcomes + record.forecasts), float(rule.eta or 0)
-    if (
-        settings.delay
-        or pd.MultiIndex.from_arrays([record.rounds[scored], record.slots[scored]]).has_duplicates
-    ):
+    if settings.delay or pd.Index((record.rounds * len(ending.keys) + record.slots)[scored]).has_duplicates:
         return Bound(None, "ewa's needs each outcome to be seen before the series' next forecast")
     known = settings.scoring
     if settings.range == WIDEST and known.name != "custom":

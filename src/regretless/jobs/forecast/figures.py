@@ -11,7 +11,7 @@ import pandas as pd
 from regretless.core.state import Floats, Ints, compiled_for
 from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.bounds import Bound, bound
-from regretless.jobs.forecast.kernel import score_all
+from regretless.jobs.forecast.kernel import Tally, score_all, tally
 from regretless.jobs.forecast.rounds import Batch
 from regretless.jobs.forecast.run import Ending, ForecastRun, Record
 from regretless.jobs.forecast.settings import Settings
@@ -63,9 +63,7 @@ class ForecastFigures:
     @cached_property
     def regret(self) -> pd.Series:
         """Against the best expert up to each row. While an expert sleeps, it is given the forecast's loss."""
-        excess = self._expert_losses - self._losses[:, None]
-        excess[np.isnan(excess)] = 0
-        return self._series(0.0 - excess.cumsum(axis=0, out=excess).min(axis=1), "regret")
+        return self._series(self._tally.regret, "regret")
 
     @cached_property
     def loss(self) -> float:
@@ -75,13 +73,13 @@ class ForecastFigures:
     @cached_property
     def experts(self) -> pd.Series:
         """Each one's total loss, with the forecast's own on the rows that it slept through."""
-        asleep = np.nan_to_num(self._losses) @ np.isnan(self.advice.values)
-        return pd.Series(np.nansum(self._expert_losses, axis=0) + asleep, self.advice.experts)
+        return pd.Series(self._tally.totals, self.advice.experts)
 
     @cached_property
     def best(self) -> Any:
         """The best expert in hindsight, among those who ever gave advice."""
-        return self.experts[~np.isnan(self.advice.values).all(axis=0)].idxmin()
+        ranked = self._tally.totals.argsort(kind="stable")
+        return self.advice.experts[next(i for i in ranked if not np.isnan(self.advice.values[:, i]).all())]
 
     @cached_property
     def next_weights(self) -> Any:
@@ -97,7 +95,7 @@ class ForecastFigures:
     def bound(self) -> Bound:
         value, basis = bound(self.settings, self.advice, self.record, self.ending, self.loss)
         ours, proved = self.record.forecasts, self.record.unsorted
-        if value is not None and not np.array_equal(ours, proved, equal_nan=True):
+        if value is not None and ours is not proved and not np.array_equal(ours, proved, equal_nan=True):
             value += float(np.nansum((self._losses - self.losses_of(proved)).clip(0)))
             basis += ", with what sorting quantiles or late data added to any row's loss"
         return Bound(value, basis)
@@ -137,7 +135,7 @@ class ForecastFigures:
         others = np.column_stack(list(named.values()))
         parts = [
             self._stats(others, self.losses_of(others)),
-            self._stats(self.advice.values, self._expert_losses),
+            self._stats(self.advice.values, self.losses_of(self.advice.values)),
         ]
         experts = [f"{name} (expert)" if name in named else name for name in self.advice.experts]
         stats = pd.concat(map(pd.DataFrame, parts)).set_axis(pd.Index([*named, *experts], name="name"))
@@ -167,9 +165,9 @@ class ForecastFigures:
                 "rounds": self.scored.sum(),
                 "loss": self.loss,
                 **{key: own[key][0] for key in ("rmse", "mae", "crps") if key in own},
-                "experts": {str(name): loss for name, loss in self.experts.items()},
+                "experts": _by_name(self.experts),
                 "best": str(self.best),
-                "regret": self.regret.iloc[-1],
+                "regret": self._tally.regret[-1],
                 "bound": self.bound.value,
                 "bound_basis": self.bound.basis,
                 "next_weights": _by_name(self.next_weights),
@@ -205,8 +203,15 @@ class ForecastFigures:
         return self.losses_of(self.record.forecasts)
 
     @cached_property
-    def _expert_losses(self) -> Floats:
-        return self.losses_of(self.advice.values)
+    def _tally(self) -> Tally:
+        advice, loss = self.advice, self.settings.scoring.state
+        sums = Tally(
+            np.zeros(len(advice.experts)), np.zeros(len(advice.experts)), np.empty(len(advice.times))
+        )
+        compiled_for(loss, tally)(
+            loss, advice.values, advice.outcomes, self.record.levels, self._losses, sums
+        )
+        return sums
 
     @cached_property
     def _mean(self) -> Floats:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from regretless.algorithms.combining import Lesson, combine, learn
 from regretless.algorithms.losses import announce, score
+from regretless.algorithms.rules.exponential import smallest
 from regretless.core.compiled import kernel
 from regretless.core.state import Floats, Ints
 from regretless.jobs.forecast.shelf import take
@@ -31,22 +32,29 @@ class Rows(NamedTuple):
 
 
 @kernel
-def advance(state: Forecaster, rows: Rows, learnt: int, start: int, weights: Floats) -> int:
-    """Forecast a row from `start` on for each row of `weights`. Return how many rows have now been learnt from.
+def advance(
+    state: Forecaster, rows: Rows, weights: Floats, learnt: int, t: int, most: int
+) -> tuple[int, int]:
+    """Learn from rows from `learnt` on, and forecast from `t` on, `most` in all. Return where both have got to.
 
-    A row is learnt from only when the first forecast that may know its outcome is due.
+    A row is learnt from only when the first forecast that may know its outcome is due. `weights` is for the last
+    of the rows.
     """
-    for t in range(start, start + len(weights)):
-        while rows.rounds[learnt] + state.delay < rows.rounds[t]:
+    held = len(rows.rounds) - len(weights)
+    stop = learnt + t + most
+    while t < len(rows.rounds) and learnt + t < stop:
+        if rows.rounds[learnt] + state.delay < rows.rounds[t]:
             k, learnt = learnt, learnt + 1
             if not math.isnan(rows.outcomes[k] + rows.forecasts[k]):
                 lesson = Lesson(rows.forecasts[k], rows.outcomes[k], rows.levels[k], rows.rounds[k])
                 own, pool = take(state.series, rows.slots[k]), take(state.pools, rows.pools[k])
                 learn(own, pool, state.loss, rows.advice[k], rows.memos[k], lesson)
-        own, pool = take(state.series, rows.slots[t]), take(state.pools, rows.pools[t])
-        mean = combine(own, pool, rows.advice[t], weights[t - start], rows.memos[t])
-        rows.forecasts[t] = mean if math.isnan(mean) else announce(state.loss, mean)
-    return learnt
+        else:
+            own, pool = take(state.series, rows.slots[t]), take(state.pools, rows.pools[t])
+            mean = combine(own, pool, rows.advice[t], weights[t - held], rows.memos[t])
+            rows.forecasts[t] = mean if math.isnan(mean) else announce(state.loss, mean)
+            t += 1
+    return learnt, t
 
 
 @kernel
@@ -56,3 +64,29 @@ def score_all(loss: Any, forecasts: Floats, outcomes: Floats, levels: Floats, lo
         for i in range(forecasts.shape[1]):
             missing = math.isnan(forecasts[t, i] + outcomes[t])
             losses[t, i] = math.nan if missing else score(loss, forecasts[t, i], outcomes[t], levels[t])
+
+
+@kernel
+def count_outside(values: Floats, low: float, high: float) -> int:
+    count = 0
+    for i in range(len(values)):
+        count += (values[i] < low) | (values[i] > high)
+    return count
+
+
+class Tally(NamedTuple):
+    totals: Floats  # Each expert's loss, with the forecast's own while it sleeps.
+    excess: Floats  # That less the forecast's, summed apart to keep its digits.
+    regret: Floats  # After each row.
+
+
+@kernel
+def tally(loss: Any, advice: Floats, outcomes: Floats, levels: Floats, suffered: Floats, sums: Tally) -> None:
+    totals, excess, regret = sums
+    for t in range(len(outcomes)):
+        ours, outcome, level = suffered[t], outcomes[t], levels[t]
+        for i in range(0 if math.isnan(ours) else len(totals)):
+            theirs = ours if math.isnan(advice[t, i]) else score(loss, advice[t, i], outcome, level)
+            totals[i] += theirs
+            excess[i] += theirs - ours
+        regret[t] = 0.0 - smallest(excess)

@@ -138,7 +138,8 @@ class ForecastLearner:
                 f"the advice needs a number for each of {len(self.experts):,} experts in each row"
             )
         rows = np.ascontiguousarray(values.reshape(-1, len(self.experts)))
-        times = pd.Index(np.full(len(rows), self._round))
+        times = pd.RangeIndex(self._round, self._round + 1)
+        times = times.repeat(len(rows)) if len(rows) > 1 else times
         return Advice(rows, np.full(len(rows), np.nan), times, self.experts, series, levels), values.ndim == 1
 
 

@@ -44,7 +44,7 @@ class Clock:
         self.batch = batch
         # The last row's time; and its number among the times, its round and its period.
         self.time: Any = None
-        self.counts = [-1, -1, np.iinfo(np.int64).min]
+        self.counts = [-1, -1, -(2**63)]
 
     def rounds(self, advice: Advice) -> Ints:
         (size, unit), times, (step, round, period) = self.batch, advice.times, self.counts
@@ -58,8 +58,12 @@ class Clock:
             periods = np.maximum.accumulate(np.maximum(periods, period))
             rounds, period = round + _changes(periods).cumsum() - (periods[0] == period), periods[-1]
         else:
-            steps = np.arange(1, len(times) + 1) if times.is_unique else _changes(times).cumsum()
-            steps += step - (times[0] == self.time)
+            step += bool(times[0] != self.time)
+            steps = (
+                np.arange(step, step + len(times))
+                if times.is_unique
+                else _changes(times).cumsum() + (step - 1)
+            )
             rounds, step = steps // size if size > 1 else steps, steps[-1]
         self.time, self.counts = times[-1], [step, rounds[-1], period]
         return rounds

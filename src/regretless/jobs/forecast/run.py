@@ -1,5 +1,6 @@
 """`ForecastRun`, which the batch, the learner and stored books all drive."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from regretless.jobs.forecast.rounds import Clock
 from regretless.jobs.forecast.settings import Settings
 from regretless.jobs.forecast.shelf import Shelf, Slots
 
-_BLOCK = 2**18  # Cells of advice between two chances to interrupt.
+_BLOCK = 2**19  # Cells of advice, forecast or learnt from, between two chances to interrupt.
 
 
 class Record(NamedTuple):
@@ -65,7 +66,7 @@ class ForecastRun:
         self.rows = 0  # How many have been forecast,
         self.learnt = 0  # and how many of those are past taking an outcome.
 
-    def advance(self, advice: Advice) -> Record:
+    def advance(self, advice: Advice, progress: Callable[[float], None] | None = None) -> Record:
         """Forecast rows that come no earlier than those before. Their outcomes may be missing as yet."""
         count, scoring = len(advice.times), self.settings.scoring
         size = count * (16 * self.experts + 8 * self._memo + 64)
@@ -74,8 +75,10 @@ class ForecastRun:
         rounds = self._clock.rounds(advice)
         codes, keys = advice.keys(scoring.level)
         levels = np.full(count, scoring.level) if advice.levels is None else advice.levels
-        slots, pools = (each[codes] for each in self._find(keys))
-        unsorted, weights = self._forecast(advice.values, advice.outcomes, levels, rounds, slots, pools)
+        slots, pools = self._find(keys, codes)
+        unsorted, weights = self._forecast(
+            (advice.values, advice.outcomes, levels, rounds, slots, pools), progress
+        )
         forecasts = unsorted if advice.levels is None else _uncrossed(unsorted, levels, advice.events())
         self.rows += count
         return Record(forecasts, unsorted, weights, levels, rounds, slots)
@@ -87,16 +90,12 @@ class ForecastRun:
 
     def finish(self) -> Ending:
         """Learn from every outcome that is known, whatever the delay. The run then takes no more rows."""
-        keys = list(self._series.numbers)
+        keys, count = list(self._series.numbers), len(self._series.numbers)
         # The weights of one more row for each slot, far in the future, on which all experts agree.
-        weights = self._forecast(
-            np.zeros((len(keys), self.experts)),
-            np.full(len(keys), np.nan),
-            np.zeros(len(keys)),
-            np.full(len(keys), 2**62),
-            *self._find(keys),
-        )[1]
-        rule, states = self.settings.rule, (self._series[slot] for slot in range(len(keys)))
+        advice, outcomes = np.zeros((count, self.experts)), np.full(count, np.nan)
+        rest = np.zeros(count), np.full(count, 2**62), *self._find(keys, np.arange(count))
+        _, weights = self._forecast((advice, outcomes, *rest))
+        rule, states = self.settings.rule, (self._series[slot] for slot in range(count))
         return Ending(keys, weights, [rule.certificate(getattr(each, "rule", each)) for each in states])
 
     def snapshot(self) -> Snapshot:
@@ -114,23 +113,29 @@ class ForecastRun:
         self._held, self._clock.time = snapshot.held, last_time
         self.rows, self.learnt, *self._clock.counts = snapshot.counts.tolist()
 
-    def _find(self, keys: list[tuple[Any, float]]) -> tuple[Ints, Ints]:
-        slots = self._series.find(keys)
-        return slots, self._pools.find([(level,) for _, level in keys]) if self._pools else slots
+    def _find(self, keys: list[tuple[Any, float]], codes: Ints) -> tuple[Ints, Ints]:
+        """Return each row's slot and pool, from its place among the keys."""
+        slots = self._series.find(keys)[codes]
+        return slots, self._pools.find([(level,) for _, level in keys])[codes] if self._pools else slots
 
-    def _forecast(self, advice: Floats, *columns: Any) -> tuple[Floats, Floats]:
-        count, settings = len(advice), self.settings
-        rows = Rows._make([advice, *columns, np.empty(count), np.empty((count, self._memo))])
-        if len(self._held.advice):
+    def _forecast(
+        self, columns: tuple[Any, ...], progress: Callable[[float], None] | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return the forecasts and weights of new rows, given as the first columns of `Rows`."""
+        count, held, settings = len(columns[0]), len(self._held.advice), self.settings
+        rows = Rows._make([*columns, np.empty(count), np.empty((count, self._memo))])
+        if held:
             rows = Rows._make(map(np.concatenate, zip(self._held, rows, strict=True)))
         pools = self._pools and self._pools.states
         state = kernel.Forecaster(self._series.states, pools, settings.scoring.state, settings.delay)
         is_plain = isinstance(state.series, Shelf) and not isinstance(state.loss, OwnLoss)
-        advance, held = kernel.advance if is_plain else kernel.advance.py_func, len(rows.advice) - count
-        weights, learnt, step = np.empty(advice.shape), 0, max(16, _BLOCK // self.experts)
-        for start in range(0, count, step):
-            learnt = advance(state, rows, learnt, held + start, weights[start : start + step])
-        self._held = Rows._make(part[learnt:].copy() for part in rows)
+        advance = kernel.advance if is_plain else kernel.advance.py_func
+        weights, learnt, t = np.empty((count, self.experts)), 0, held
+        while t < held + count:
+            learnt, t = advance(state, rows, weights, learnt, t, max(16, _BLOCK // self.experts))
+            if progress:
+                progress((learnt + t) / (2 * (held + count)) if t < held + count else 1.0)
+        self._held = Rows._make([part[learnt:].copy() for part in rows])
         self.learnt += learnt
         return rows.forecasts[held:], weights
 

@@ -52,24 +52,21 @@ class Slots:
     def __init__(self, start: Callable[[], Any]) -> None:
         self.start = start
         self.numbers: dict[Any, int] = {}
-        self.states: Any = [start()]
-        if is_plain(self.states[0]):
-            state, whole = packed(self.states[0])
-            block = whole[MARGIN:-MARGIN].view(np.int64)
-            self.states, self.blank = Shelf(state, block, block[None].copy(), cell(0)), block.copy()
+        # Most runs have one series, and so no need of a block.
+        state, block = start(), np.empty(0, np.int64)
+        self.states: Any = Shelf(state, block, block[None], cell(0)) if is_plain(state) else [state]
 
     def find(self, keys: list[Any]) -> Ints:
         """Return each key's slot."""
-        if isinstance(self.states, Shelf):
-            count, stored = len(self.numbers.keys() | keys), self.states.stored
-            require_memory(2 * count * self.blank.nbytes, f"a forecast of {count:,} series")
-            if count > len(stored):
-                more = np.tile(self.blank, (count - len(stored), 1))
-                self.states = self.states._replace(stored=np.concatenate([stored, more]))
-        slots = np.array([self.numbers.setdefault(key, len(self.numbers)) for key in keys], np.int64)
+        count = len(self.numbers) + len({key for key in keys if key not in self.numbers})
         if isinstance(self.states, list):
-            self.states += [self.start() for _ in range(len(self.states), len(self.numbers))]
-        return slots
+            self.states += [self.start() for _ in range(len(self.states), count)]
+        elif count > len(self.states.stored):
+            stored, blank = self._stored(), _shelved(self.start()).block
+            require_memory(2 * count * blank.nbytes, f"a forecast of {count:,} series")
+            more = np.tile(blank, (count - len(stored), 1))
+            self.states = self.states._replace(stored=np.concatenate([stored, more]))
+        return np.array([self.numbers.setdefault(key, len(self.numbers)) for key in keys], np.int64)
 
     def __getitem__(self, slot: int) -> Any:
         """Return a slot's state, which holds until another is asked for."""
@@ -95,12 +92,23 @@ class Slots:
         self._fill(*kept[1:])
 
     def _stored(self) -> Any:
+        if isinstance(self.states, list):
+            return self.states
+        if not len(self.states.block):
+            self.states = _shelved(self.states.state)
         self[0]  # Puts the state in use back.
-        return self.states.stored if isinstance(self.states, Shelf) else self.states
+        return self.states.stored
 
     def _fill(self, keys: list[Any], stored: Any) -> None:
         self.numbers = {key: slot for slot, key in enumerate(keys)}
         if isinstance(self.states, Shelf):
-            self.states.block[:], self.states.in_use[0] = stored[0], 0
-            stored = self.states._replace(stored=stored)
+            shelf = _shelved(self.states.state)
+            shelf.block[:] = stored[0]
+            stored = shelf._replace(stored=stored)
         self.states = stored
+
+
+def _shelved(state: Any) -> Shelf:
+    state, whole = packed(state)
+    block = whole[MARGIN:-MARGIN].view(np.int64)
+    return Shelf(state, block, block[None].copy(), cell(0))
