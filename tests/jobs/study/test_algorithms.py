@@ -64,10 +64,20 @@ def test_luck_is_seldom_taken_for_skill_however_many_the_trials():
     """Neither of two like assets is the better, though any one table says that one is."""
     narrow = claimed = 0
     for seed in range(20):
-        result = study("crp:weights=A0=1", random_prices(60, 2, seed=seed), trials=2000, length=10)
+        result = study("crp:weights=A0=1", random_prices(60, 2, seed=seed), trials=2000, length=10, workers=1)
         low, high = result.summary()["settings"][0]["against_baselines"][0]["difference_interval"]
         narrow, claimed = narrow + (low * high > 0), claimed + ("could be luck" not in repr(result))
     assert narrow >= 15 and claimed <= 3
+
+
+def test_nor_is_it_among_several_algorithms_or_settings():
+    leads = wins = 0
+    for seed in range(5):
+        prices, specs = random_prices(40, 2, seed=seed), ["crp:weights=A0=1", "crp:weights=A1=1"]
+        verdict = study(specs, prices, trials=2000, length=10, fee=[0, 1e-6], workers=1).report().verdict
+        leads += "earned the most on average at fee 0; fee 1e-06, but that could be luck." in verdict
+        wins += "Every win could be luck." in verdict
+    assert leads >= 4 and wins >= 4
 
 
 def test_threads_change_nothing():

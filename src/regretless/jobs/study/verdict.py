@@ -19,7 +19,7 @@ def named(setting: Mapping[str, Any]) -> dict[str, Any]:
 
 def verdict(settings: Settings, noun: str, score: str, widening: float) -> str:
     first = settings[0][1]
-    sentences = [_leaders(settings, noun, score)] if len(named(first)) > 1 else []
+    sentences = [_leaders(settings, noun, score, widening)] if len(named(first)) > 1 else []
     if first["baselines"]:
         sentences += _against_baselines(settings, noun, score, widening)
     elif not sentences:
@@ -30,10 +30,12 @@ def verdict(settings: Settings, noun: str, score: str, widening: float) -> str:
     return " ".join(sentences)
 
 
-def _leaders(settings: Settings, noun: str, score: str) -> str:
-    leads: dict[str | None, list[str]] = {}
+def _leaders(settings: Settings, noun: str, score: str, widening: float) -> str:
+    leads: dict[tuple[str | None, bool], list[str]] = {}
     for name, setting in settings:
-        leads.setdefault(_clear_leader(setting, noun, score), []).append(name)
+        leader = _clear_leader(setting, noun, score, 1.0)
+        lucky = leader != _clear_leader(setting, noun, score, max(widening, 1.0))
+        leads.setdefault((leader, lucky), []).append(name)
 
     def where(names: list[str]) -> str:
         if len(names) > 3:
@@ -42,21 +44,29 @@ def _leaders(settings: Settings, noun: str, score: str) -> str:
 
     nobody = f"No {'follower' if noun == 'follower' else 'algorithm'} was clearly ahead"
     return " ".join(
-        f"{f'{leader} earned the most on average' if leader else nobody}{where(names)}."
-        for leader, names in sorted(leads.items(), key=lambda lead: lead[0] is None)
+        (f"{leader} earned the most on average" if leader else nobody)
+        + where(names)
+        + (", but that could be luck." if lucky else ".")
+        for (leader, lucky), names in sorted(leads.items(), key=lambda lead: lead[0][0] is None)
     )
 
 
-def _clear_leader(setting: Mapping[str, Any], noun: str, score: str) -> str | None:
-    """Return the candidate that beats each other by more than the interval, if one does."""
+def _clear_leader(setting: Mapping[str, Any], noun: str, score: str, widening: float) -> str | None:
+    """Return the candidate that beats each other by more than the widened interval, if one does."""
     means = {name: _number(each[score]) for name, each in named(setting).items()}
     leader = max(means, key=means.__getitem__)
     for each in setting["comparisons"]:
-        pair, gap = (each[noun], each["against"]), each["difference_interval"]
+        pair = each[noun], each["against"]
         only_one_survived = sum(means[name] == -math.inf for name in pair) == 1
-        if leader in pair and not (only_one_survived or (gap and gap[0] * gap[1] > 0)):
+        is_clear = abs(each["difference"] or 0) > widening * _reach(each, "difference")
+        if leader in pair and not (only_one_survived or is_clear):
             return None
     return leader
+
+
+def _reach(comparison: Mapping[str, Any], key: str) -> float:
+    """Return half the width of a difference's interval. One trial has none."""
+    return ends[1] - comparison[key] if (ends := comparison[f"{key}_interval"]) else math.inf
 
 
 class Outcome(NamedTuple):
@@ -85,19 +95,17 @@ def _against_baselines(settings: Settings, noun: str, score: str, widening: floa
     for setting, each in pairs:
         ours, theirs = named(setting)[each[noun]][measure], setting["baselines"][each["against"]][measure]
         lead = (theirs is None) - (ours is None) if each[key] is None else each[key]
-        ends = each[f"{key}_interval"]
-        reach = widening * (ends[1] - lead) if ends else math.inf  # One trial has no interval.
-        lucky = each[key] is not None and 0 < abs(lead) < reach
+        lucky = each[key] is not None and 0 < abs(lead) < widening * _reach(each, key)
         for outcomes in (own.setdefault(each[noun], {}), together):
             outcomes.setdefault(BASELINES[each["against"]], []).append(
                 Outcome(_number(ours), _number(theirs), lead, lucky)
             )
 
     if len(own) > _MOST_SENTENCES:
-        return [f"By mean {_MEASURES[measure]}, they {_losses(together, 'case')}."]
+        return [f"By mean {_MEASURES[measure]}, they {_losses(together, 'case')}.", *_lucky_wins(together)]
     if len(settings) > 1:
         losses = "; ".join(f"{name} {_losses(each, 'setting')}" for name, each in own.items())
-        return [f"By mean {_MEASURES[measure]}, {losses}."]
+        return [f"By mean {_MEASURES[measure]}, {losses}.", *_lucky_wins(together)]
     return [
         _standing(name, {key: only for key, (only,) in each.items()}, measure) for name, each in own.items()
     ]
@@ -126,6 +134,17 @@ def _losses(outcomes: Outcomes, unit: str) -> str:
         for baseline, own in outcomes.items()
     ]
     return f"lost {listed(tallies)}"
+
+
+def _lucky_wins(outcomes: Outcomes) -> list[str]:
+    wins = [each.lucky for own in outcomes.values() for each in own if each.lead > 0]
+    if not any(wins):
+        return []
+    return [
+        "Every win could be luck."
+        if all(wins)
+        else f"Of the {len(wins):,} wins, {sum(wins):,} could be luck."
+    ]
 
 
 def _number(mean: float | None) -> float:
