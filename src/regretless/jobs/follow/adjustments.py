@@ -38,6 +38,8 @@ class AdjustableRun(FollowRun):
         """Multiply an asset's earlier prices by a factor, as for a dividend."""
         for prices in self._prices():
             prices[..., asset] *= factor
+        for run in self.strategies.portfolios.values():
+            run.rebase(asset, factor)
 
     def shift(self, asset: int, points: float) -> None:
         """Add to an asset's earlier prices, as a roll does to back-adjusted futures."""

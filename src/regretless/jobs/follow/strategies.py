@@ -76,10 +76,8 @@ class Strategies:
         return StrategiesState(self.signals, self.seers, tuple(run.state for run in self.portfolios.values()))
 
     def prices(self) -> list[Floats]:
-        """Return every array of past prices, with the assets along its last axis."""
-        markets = [run.state.market for run in self.portfolios.values()]
-        own = [self.signals.first, self.signals.recent, self.signals.averages] if self.signals else []
-        return [*own, *(prices for market in markets for prices in (market.price, market.previous))]
+        """Return the signals' arrays of past prices, with the assets along their last axis."""
+        return [self.signals.first, self.signals.recent, self.signals.averages] if self.signals else []
 
     def fill(
         self, targets: Floats, prices: Floats, clock: Ints, given: Mapping[str, Targets], start: int
