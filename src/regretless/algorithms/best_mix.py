@@ -7,9 +7,14 @@ import numpy as np
 from scipy import linalg, optimize, special
 
 from regretless.algorithms.losses import LEAST_CHANCE, LogLoss, PinballLoss, SquareLoss
+from regretless.algorithms.pace import call_stoppably, slices
+from regretless.algorithms.simplex import Face, face, minimise_quadratic
+from regretless.core.compiled import kernel
 from regretless.core.state import Floats
 
 MOST_STEPS = 200  # Of the interior-point method, which usually takes 10 to 30.
+MANY = 500  # Experts. With more, SciPy's solver can take long, and no thread can run meanwhile.
+CELLS = 2**21  # Of errors, between two chances to interrupt.
 
 
 def best_mix(loss: Any, advice: Floats, outcomes: Floats, level: float) -> Floats:
@@ -17,7 +22,7 @@ def best_mix(loss: Any, advice: Floats, outcomes: Floats, level: float) -> Float
     errors = advice - outcomes[:, None]
     errors /= np.abs(errors).mean() or 1.0
     if isinstance(loss, SquareLoss):
-        weights = _least_squares(errors)
+        weights = _least_squares(errors) if errors.shape[1] <= MANY else _least_squares_of_many(errors)
     elif isinstance(loss, PinballLoss):
         weights = _least_pinball(errors, level)
     elif isinstance(loss, LogLoss):
@@ -29,9 +34,27 @@ def best_mix(loss: Any, advice: Floats, outcomes: Floats, level: float) -> Float
 
 def _least_squares(errors: Floats) -> Floats:
     """The least |Ew|² + (Σw − 1)² over w ≥ 0 is a multiple of the least |Ew|² over the simplex."""
-    root = np.linalg.qr(errors, mode="r") / np.sqrt(len(errors))
-    system = np.vstack([root, np.ones(errors.shape[1])])
+    root: Any = errors[:0]
+    for rows in slices(len(errors), CELLS // errors.shape[1]):
+        root = np.linalg.qr(np.vstack([root, errors[rows]]), mode="r")
+    system = np.vstack([root / np.sqrt(len(errors)), np.ones(errors.shape[1])])
     return optimize.nnls(system, np.append(np.zeros(len(root)), 1), maxiter=50 * errors.shape[1])[0]
+
+
+def _least_squares_of_many(errors: Floats) -> Floats:
+    """A ridge and a constant, which changes nothing on the simplex, make the matrix definite."""
+    experts, scratch = errors.shape[1], face(errors.shape[1])
+    matrix = call_stoppably(errors.nbytes, np.matmul, errors.T, errors) / len(errors)
+    weights = 1.0 * (np.arange(experts) == matrix.diagonal().argmin())
+    np.fill_diagonal(matrix, matrix.diagonal() * (1 + 1e-10))
+    matrix += matrix.diagonal().min() or 1.0
+    call_stoppably(matrix.nbytes, _minimise, matrix, matrix @ weights, weights, experts, scratch)
+    return weights
+
+
+@kernel
+def _minimise(matrix: Floats, slope: Floats, weights: Floats, count: int, scratch: Face) -> None:
+    minimise_quadratic(matrix, slope, weights, count, scratch)
 
 
 def _least_pinball(errors: Floats, level: float) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.pace import stoppable
+from regretless.algorithms.pace import call_stoppably
 from regretless.algorithms.simplex import Face, face, minimise_quadratic
 from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable, kernel
@@ -61,10 +61,8 @@ def log_optimal(relatives: Floats) -> tuple[Floats, float]:
     sums = np.einsum("ti->i", relatives)
     richest = sums >= sums.max() * (1 - 1e-12)
     weights = richest / richest.sum()
-    scratch = solver(assets)
-    return weights, stoppable(maximise_growth, scratch)(
-        relatives, np.arange(periods), periods, weights, scratch
-    )
+    problem = relatives, np.arange(periods), periods, weights, solver(assets)
+    return weights, call_stoppably(16 * assets**2 + 8 * periods, maximise_growth, *problem)
 
 
 def _of_a_pair(relatives: Floats) -> tuple[Floats, float]:

@@ -12,6 +12,7 @@ from typing import Any
 SECONDS = 0.1  # For one slice.
 TICK = 0.1  # Seconds between two looks at other threads.
 HEAVY = 2**20  # Bytes of state with which a single call may take seconds.
+LONGEST = 2**27  # Rows × bytes of state in a slice, short of that.
 
 # Work in a thread stops at its next slice once this event is set.
 stop_signal: ContextVar[threading.Event | None] = ContextVar("stop_signal", default=None)
@@ -32,23 +33,27 @@ class Pace:
     """For rows whose cost is not known beforehand: each slice is sized by the time that the last one took."""
 
     def __init__(self) -> None:
-        self.size = 32
+        self.size = 0
 
-    def spans(self, rows: int) -> Iterator[tuple[int, int]]:
-        start = 0
+    def run(self, loop: Callable[[int, int], None], rows: int, state: Any) -> Iterator[int]:
+        """Call `loop(start, stop)`, which works on `state`, until all the rows are done. Yield each `stop`."""
+        start, weight = 0, _bytes(state)
+        # Rows can turn dear all at once, as when a warm-up ends, so a slice that cannot be left is kept short.
+        first, most = (1, rows) if weight > HEAVY else (32, LONGEST // (weight + 1))
         while start < rows:
             heed_stop()
-            stop, began = min(rows, start + self.size), time.perf_counter()
-            yield start, stop
+            stop, began = min(rows, start + min(self.size or first, most)), time.perf_counter()
+            call_stoppably(weight, loop, start, stop)
             fitting = (stop - start) * SECONDS / max(time.perf_counter() - began, 1e-9)
-            self.size, start = max(1, min(int(fitting), 32 * self.size)), stop
+            self.size, start = max(1, min(int(fitting), 32 * (self.size or first))), stop
+            yield stop
 
 
-def stoppable(loop: Callable[..., Any], state: Any) -> Callable[..., Any]:
-    """Return the loop. If its state is heavy, each call runs in a thread that Ctrl-C can leave behind."""
-    if _bytes(state) <= HEAVY:
-        return loop
-    return lambda *arguments: in_threads(lambda _: loop(*arguments), [None], 1)[0]
+def call_stoppably(n_bytes: int, function: Callable[..., Any], *arguments: Any) -> Any:
+    """Make a call that works on so much memory. If that is heavy, use a thread that Ctrl-C can leave behind."""
+    if n_bytes <= HEAVY:
+        return function(*arguments)
+    return in_threads(lambda _: function(*arguments), [None], 1)[0]
 
 
 def _bytes(state: Any) -> int:

@@ -80,6 +80,13 @@ def test_where_the_work_is_sliced_changes_no_bit(algo, monkeypatch):
     assert rl.allocate(market(), algo, 0.001).weights.equals(wanted.weights)
 
 
+@pytest.mark.parametrize("algo", ["olmar", "mix"])
+def test_progress_is_told_within_a_block(algo):
+    told = []
+    rl.compare(market(), [algo], progress=lambda name, done: told.append(done))
+    assert told == sorted(told) and 0 < told[0] < told[-1] == 1
+
+
 def test_a_run_stops_within_a_block_when_it_is_told_to(monkeypatch):
     stop, context, calls = threading.Event(), copy_context(), []
 

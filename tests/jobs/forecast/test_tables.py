@@ -310,3 +310,30 @@ def test_a_learner_refuses_what_would_pair_an_outcome_with_the_wrong_row():
         learner.predict({"a": 0.1, "b": 0.9})
         == rl.forecast([[0.2, 0.6], [0.1, 0.9]], [1, 0], rule="ewa").forecasts[1]
     )
+
+
+@pytest.mark.parametrize(("start", "said"), [("00:00", False), ("01:00", True), ("07:00", False)])
+def test_hours_that_are_stamped_with_their_ends_are_noticed(start, said):
+    times = pd.date_range(f"2024-01-01 {start}", periods=72, freq="h")
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(72, 3)), times, [*"aby"])
+    assert ("seem to mark the end" in repr(rl.forecast(table, target="y", batch="1D"))) == said
+
+
+def test_a_long_round_is_learnt_in_pieces_and_tells_its_progress(monkeypatch):
+    advice, told = np.random.default_rng(0).normal(size=(200, 3)), []
+    whole = rl.forecast(advice, advice.mean(axis=1), batch=100)
+    monkeypatch.setattr("regretless.jobs.forecast.run._BLOCK", 60)
+    cut = rl.forecast(advice, advice.mean(axis=1), batch=100, progress=lambda *news: told.append(news))
+    assert cut.forecasts.equals(whole.forecasts)
+    assert told == [("stack", done / 400) for done in range(20, 300, 20)] + [("stack", 1)]
+
+
+@pytest.mark.parametrize("rows", [5, 60])
+def test_the_best_mix_of_many_experts_is_found_alike(rows, monkeypatch):
+    advice = np.random.default_rng(0).normal(1, [0.5] * 11 + [1e4], (rows, 12))[:, [0, *range(12)]]
+    whole = rl.forecast(advice, np.zeros(rows)).stats()["rmse"]["best mix"]
+    for name, value in (("CELLS", 100), ("MANY", 0)):
+        monkeypatch.setattr(f"regretless.algorithms.best_mix.{name}", value)
+        assert rl.forecast(advice, np.zeros(rows)).stats()["rmse"]["best mix"] == pytest.approx(
+            whole, abs=1e-4
+        )

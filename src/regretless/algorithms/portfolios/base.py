@@ -125,6 +125,7 @@ class Block(NamedTuple):
     past: Floats  # All the relatives so far, these last. Empty unless the algorithm `remembers`.
     members: Sequence[Record]  # How each member did on these rows, in an account of its own.
     side: Ints | None = None  # Side information: the state, from 0 up, on each row of prices so far.
+    progress: Callable[[float], None] = lambda done: None  # May be told what fraction is planned.
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 """The loop of `allocate`: the prices move, the algorithm learns, the account trades."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.algorithms.pace import Pace, stoppable
+from regretless.algorithms.pace import Pace
 from regretless.algorithms.portfolios import Block, Planner, Portfolio, Record, Row, Universe, learn
 from regretless.algorithms.portfolios.plan import PlanState
 from regretless.core.compiled import kernel
@@ -74,10 +75,9 @@ def allocate_block(
     first, moves, past, side = rows
     state, ledger, count = account.algorithm, account.ledger, len(moves.regular)
     if not isinstance(portfolio, Planner):
-        loop = stoppable(loop_for(state), state)
-        for start, stop in paces[type(portfolio)].spans(count):
-            loop(state, ledger, first, moves, past, record, start, stop)
-            progress(stop / count)
+        loop = partial(loop_for(state), state, ledger, first, moves, past, record)
+        for done in paces[type(portfolio)].run(loop, count, state):
+            progress(done / count)
         return account
 
     opening = int(first == 0)
@@ -91,7 +91,7 @@ def allocate_block(
         filled = new_record(*record.weights.shape)
         inner.append(allocate_block(member, own, rows, filled, paces, of_members))
         records.append(Record(*(column[opening:] for column in filled)))
-    block = Block(first + opening - 1, moves.relatives[opening:], past, records, side)
+    block = Block(first + opening - 1, moves.relatives[opening:], past, records, side, progress)
     weights, plan = np.array(state.weights), block.relatives
     if len(block.relatives):
         state, plan = portfolio.plan(state, block)

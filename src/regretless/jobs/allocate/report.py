@@ -30,7 +30,7 @@ from regretless.output.report import (
 Runs = Mapping[str, Figures]
 
 _NO_BOUND = "No bound on regret is proved with fees or missing prices, so none is shown."
-_NO_BOUND_ON_MARGIN = "No bound on regret is proved if a copy is wiped out or the cost of borrowing is netted, so none is shown."
+_NO_BOUND_ON_MARGIN = "No bound is proved if a copy is wiped out or a cost is netted, so none is shown."
 _MOST_WEIGHT_CHARTS = 8
 _LARGEST_LOG = 600  # Of a wealth that a logarithmic axis can still show.
 

@@ -33,7 +33,7 @@ from regretless.jobs.allocate.state import AllocateState, OneRow
 __all__ = ["AllocateRun", "AllocateSettings", "uses_hindsight"]
 
 BLOCK_CELLS = 2**16  # A block's relatives stay in the processor's cache.
-BLOCK_ROWS = 8192  # A planner reports its progress only between blocks.
+BLOCK_ROWS = 8192
 
 
 class AllocateRun:

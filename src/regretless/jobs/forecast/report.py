@@ -8,6 +8,7 @@ import pandas as pd
 
 from regretless.core.errors import unknown
 from regretless.jobs.forecast.figures import BEST_MIX, MEAN, OURS, ForecastFigures
+from regretless.jobs.forecast.keyed import local_times
 from regretless.output import drawing
 from regretless.output.axes import axis
 from regretless.output.drawing import FAINT, INK, Figure
@@ -80,7 +81,20 @@ def _left_out(result: ForecastFigures) -> list[str]:
     notes, advice = list(result.advice.notes), result.advice
     if advice.series is None and advice.times.has_duplicates and advice.repeats().mean() > 0.25:
         notes.append("Rows share their times, and are weighed as one series. If they are several, give by.")
+    if result.settings.batch.unit and _marks_ends(result):
+        notes.append(
+            "The times seem to mark the end of each row's span. If so, each period's last row was forecast with "
+            "the next period's, and knew outcomes too early. Stamp each row with its start."
+        )
     return notes
+
+
+def _marks_ends(result: ForecastFigures) -> bool:
+    """Say whether the rows run as hours do from 01:00 to a midnight."""
+    times = local_times(result.advice.times, result.advice.offsets).unique()
+    first, last = times[[0, -1]].to_period(result.settings.batch.unit).start_time
+    step = times[0] - first
+    return len(times) > 2 and times[-1] == last and times[1] - times[0] == step < pd.Timedelta("1D")
 
 
 def _gaps(result: ForecastFigures) -> list[str]:

@@ -76,7 +76,7 @@ class UniversalPortfolio(Planner):
 
     def plan(self, state: UniversalState, block: Block) -> tuple[UniversalState, Floats]:
         if block.side is None:
-            integral, means = extend(state.integrals[0], block.relatives, lambda: block.past)
+            integral, means = extend(state.integrals[0], block.relatives, lambda: block.past, block.progress)
             return state._replace(integrals=(integral,)), means
 
         # A move belongs to the state before it, and the state after it picks the next portfolio.
@@ -85,7 +85,9 @@ class UniversalPortfolio(Planner):
         integrals, plan = list(state.integrals), np.empty_like(block.relatives)
         for label, integral in enumerate(state.integrals):
             waiting, history = integral.particles.mean(), functools.partial(_rows_of, label, side, block.past)
-            integrals[label], means = extend(integral, block.relatives[before == label], history)
+            integrals[label], means = extend(
+                integral, block.relatives[before == label], history, lambda done: None
+            )
             plan[after == label] = np.vstack([waiting, means])[np.cumsum(before == label)[after == label]]
         return state._replace(integrals=tuple(integrals)), plan
 

@@ -63,7 +63,9 @@ def open_integral(prior: float, grid: int | None, fees: Floats, seed: int) -> In
     return Integral(prior, fees, seed, particles, orders, law, tally)
 
 
-def extend(integral: Integral, relatives: Floats, history: Callable[[], Floats]) -> tuple[Integral, Floats]:
+def extend(
+    integral: Integral, relatives: Floats, history: Callable[[], Floats], progress: Callable[[float], None]
+) -> tuple[Integral, Floats]:
     """Take in rows, and return the posterior mean after each. `history` gives every row, these included."""
     means, scaled, done, tally = np.empty_like(relatives), np.empty(relatives.shape), 0, integral.tally
 
@@ -82,6 +84,7 @@ def extend(integral: Integral, relatives: Floats, history: Callable[[], Floats])
             if better := _renewed(integral, relatives[done - 1], past):
                 tally.slip[0] += integral.particles.log_total() - better.particles.log_total()
                 integral, means[done - 1] = better, better.particles.mean()
+            progress(done / len(relatives))
     return integral, means
 
 
