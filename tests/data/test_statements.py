@@ -118,6 +118,10 @@ def test_lots_opened_on_several_days_are_added_up(heading, file):
     ("text", "message"),
     [
         ("Stichtag,Symbol,Quantity / 2024-01-15,A,100 / 2024-01-16,A,120", "a history or lots"),
+        (
+            "Acquired,As Of,Symbol,Qty / 2024-01-02,2024-01-15,A,1 / 2023-01-02,2024-01-16,A,2",
+            "a history or lots",
+        ),
         ("Symbol,Type,Quantity / A,Stock,100 / A,Option,5", "row 3, column Type.*an option on A"),
         ("Symbol,Strike,Quantity / A,0,100 / A,450,5", "row 3, column Strike.*an option on A"),
         ("Symbol,L/S,Quantity / A,L,100 / B,S,5", "row 3.*marked short"),

@@ -66,11 +66,7 @@ def _describe(prices: "Prices") -> None:
     terminal.print_table(["Asset", "From", "First price", "To", "Last price", "Missing"], rows)
     missing = prices.missing()
     if missing["prices"]:
-        terminal.say(
-            "",
-            "Missing prices: {prices:,}. Late listings: {late_listings}. Delistings: {delistings}.".format(
-                **missing
-            ),
-        )
+        counts = "Missing prices: {prices:,}. Late listings: {late_listings}. Delistings: {delistings}."
+        terminal.say("", counts.format(**missing))
     if prices.notes:
         terminal.say("", *prices.notes)

@@ -82,20 +82,9 @@ def _clash(where: str, label: Any, time: Any, one: float, other: float) -> Input
 
 def join(tables: Sequence[Table]) -> Table:
     """Join tables on time. One asset may come in several pieces, which must agree where they overlap."""
-    first = tables[0]
     if len(tables) == 1:
-        return first
-    daily = all(table.local_days for table in tables)
-    if not daily and any(getattr(table.index, "tz", None) for table in tables):
-        first = replace(first, index=instants(first.index, first.offsets), offsets=None)
-    elif daily and len({str(table.index.tz) for table in tables}) > 1:
-        first = replace(first, index=days_of(first.index))
-    times = [on_clock(table, first.index, first.name, daily) for table in tables]
-    for table in tables:
-        if table.timed != first.timed or (not first.timed and len(table.index) != len(first.index)):
-            raise InputError(f"{first.name} and {table.name} cannot be joined without a time in every row")
-    zone = getattr(first.index, "tz", None)
-    times = [own.tz_convert(zone) if zone else own for own in times]
+        return tables[0]
+    first, times = _common_clock(tables)
     # A file with none of the wanted assets adds no rows.
     used = (own for own, table in zip(times, tables, strict=True) if len(table.labels))
     index = times[0][:0].append(list(used)).unique().sort_values().rename(first.index.name)
@@ -109,10 +98,34 @@ def join(tables: Sequence[Table]) -> Table:
             where = f"{table.name} and an earlier file"
             raise _clash(where, table.labels[j], own[i], table.values[i, j], known[i, j])
         values[cells] = np.fmax(known, table.values)
-    said: Any = {key: [x for t in tables for x in getattr(t, key)] for key in ("notes", "origins", "skipped")}
-    order = first.date_order if len({table.date_order for table in tables}) == 1 else None
-    joined = Table("the prices", values, index, labels, first.timed, offsets=first.offsets, date_order=order)
-    return replace(joined, long=all(table.long for table in tables), **said)
+    return Table(
+        "the prices",
+        values,
+        index,
+        labels,
+        first.timed,
+        notes=[note for table in tables for note in table.notes],
+        origins=[origin for table in tables for origin in table.origins],
+        skipped=[label for table in tables for label in table.skipped],
+        offsets=first.offsets,
+        date_order=first.date_order if len({table.date_order for table in tables}) == 1 else None,
+        long=all(table.long for table in tables),
+    )
+
+
+def _common_clock(tables: Sequence[Table]) -> tuple[Table, list[pd.Index]]:
+    """Return the first table on a clock that all can share, and each table's times on it."""
+    first, daily = tables[0], all(table.local_days for table in tables)
+    if not daily and any(getattr(table.index, "tz", None) for table in tables):
+        first = replace(first, index=instants(first.index, first.offsets), offsets=None)
+    elif daily and len({str(table.index.tz) for table in tables}) > 1:
+        first = replace(first, index=days_of(first.index))
+    times = [on_clock(table, first.index, first.name, daily) for table in tables]
+    for table in tables:
+        if table.timed != first.timed or (not first.timed and len(table.index) != len(first.index)):
+            raise InputError(f"{first.name} and {table.name} cannot be joined without a time in every row")
+    zone = getattr(first.index, "tz", None)
+    return first, [own.tz_convert(zone) if zone else own for own in times]
 
 
 def on_clock(table: Table, other: pd.Index, other_name: str, daily: bool) -> pd.Index:

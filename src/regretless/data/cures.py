@@ -14,6 +14,7 @@ COLUMN = "Name the price with column (--column), or the assets with assets (--as
 PERCENT = 'If these are percentages, pass kind="percent" (--kind)'
 POINTS = 'If these are levels of futures or spreads, pass kind="points" (--kind)'
 RETURNS = 'If these are returns, pass kind="returns" for 0.01 or "percent" for 1.0 (--kind)'
+WEIGHTS = 'If these are weights, pass units="weights" (--units)'
 
 
 def why_negative(given: Floats, kind: str | None) -> str:
@@ -35,6 +36,6 @@ def why_negative(given: Floats, kind: str | None) -> str:
 
 def percent_advice(sheet: Sheet, columns: list[int], wanted: Wanted) -> str:
     if not wanted.bars:
-        return '. If these are weights, pass units="weights" (--units)' * (wanted.names == words.AMOUNTS)
+        return f". {WEIGHTS}" if wanted.names == words.AMOUNTS else ""
     is_all = all("%" in str(sheet.columns[j][:20].to_pylist()) for j in columns)
     return f". {PERCENT}" if is_all else f", among plain numbers. {COLUMN}"

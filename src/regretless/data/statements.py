@@ -67,14 +67,15 @@ def is_history(sheet: Sheet, key: int) -> bool:
     """Tell a history, with an asset's position at several times, from lots with the dates they were opened."""
     labels = trim(sheet.columns[key]).to_pylist()
     for j, name in enumerate(sheet.words):
-        is_plain = name in words.TIMES or bool(AS_OF.fullmatch(name))
-        is_named = is_plain or words.names_time(name) or name == "step"
-        is_time = sheet.kinds[j] is Cell.DATE or (sheet.kinds[j] is Cell.NUMBER and is_named)
-        if j == key or not is_time or (OPENED.search(name) and not is_plain):
+        is_as_of = name == "step" or AS_OF.fullmatch(name)
+        is_coded = sheet.kinds[j] is Cell.NUMBER and (is_as_of or words.names_time(name))
+        is_opening = name not in words.TIMES and OPENED.search(name)
+        if j == key or is_opening or not (is_coded or sheet.kinds[j] is Cell.DATE):
             continue
         pairs = {pair for pair in zip(labels, trim(sheet.columns[j]).to_pylist(), strict=True) if all(pair)}
-        if len(pairs) > len(dict(pairs)):
-            if j < key and (is_plain or name in ("", "step")):
+        if len(pairs) > len(dict(pairs)):  # Some asset has two times.
+            is_only_date = Cell.DATE not in sheet.kinds[:j] + sheet.kinds[j + 1 :]
+            if (j < key and name in (*words.TIMES, "")) or (is_as_of and is_only_date):
                 return True
             cure = "For a history put it first and call it date, else drop it"
             raise sheet.fault(0, j, f"may date a history or lots. {cure}")

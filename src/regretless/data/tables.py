@@ -87,7 +87,7 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     is_floats = is_dated and cells < 20_000 and frame.to_numpy().dtype.kind == "f"
     if not (is_floats or all(dtype.kind in "fiub" for dtype in frame.dtypes)):
         return False
-    if len(columns) == 1:
+    if len(columns) == 1 or columns.equals(wanted.traded):
         return True
     names = list(map(words.word, itertools.chain(*columns) if columns.nlevels > 1 else columns.tolist()))
     if not is_dated and _may_hold_times(frame, names):

@@ -36,7 +36,8 @@ def read_coded(column: pa.Array, name: str, fault: Fault) -> pd.Index:
 def finite_numbers(column: pa.Array) -> np.ndarray | None:
     """Keep whole numbers as integers, since a float cannot hold an epoch time in nanoseconds."""
     column = trim(column) if is_text(column) else column
-    for kind in (pa.int64(), pa.float64())[not (is_text(column) or pa.types.is_integer(column.type)) :]:
+    may_be_whole = is_text(column) or pa.types.is_integer(column.type)
+    for kind in (pa.int64(), pa.float64()) if may_be_whole else (pa.float64(),):
         if (plain := cast(column, kind)) is not None:
             numbers = np.asarray(plain)
             return numbers if np.isfinite(numbers).all() else None

@@ -83,7 +83,8 @@ def trim(column: pa.Array) -> pa.Array:
 def cast(column: pa.Array, kind: pa.DataType) -> pa.Array | None:
     """Return a column as another type, if every cell plainly is one."""
     with contextlib.suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        column[:8].cast(kind, safe=False)  # Arrow goes through a whole column before it fails.
+        if len(column) > 1000:  # Arrow goes through a whole column before it fails.
+            column[:8].cast(kind, safe=False)
         return column.cast(kind, safe=False)
     return None
 

@@ -57,7 +57,7 @@ def number_columns(sheet: Sheet, columns: list[int]) -> list[int]:
 def numbers_beside(sheet: Sheet, key: int | None) -> list[int]:
     """Return the columns of numbers in a list of assets, which `key` names, less any row numbers before them."""
     counts_rows = key and sheet.header and not sheet.is_named(0) and len(sheet.columns) > 2
-    return number_columns(sheet, [j for j in range(bool(counts_rows), len(sheet.columns)) if j != key])
+    return number_columns(sheet, [j for j in range(1 if counts_rows else 0, len(sheet.columns)) if j != key])
 
 
 def _holds_numbers(sheet: Sheet, j: int) -> bool:
@@ -139,7 +139,8 @@ def value_column(sheet: Sheet, numeric: list[int], wanted: Wanted) -> int:
     alone = sum(words.is_field(sheet.words[j]) for j in numeric) == 1 and Cell.TEXT not in sheet.kinds
     alone = alone and find_close(top_numbers(sheet, numeric[:20])) is None
     names = [name for name in wanted.names if name in sheet.words and not (alone and name in words.PRICES)]
-    found = next(filter(None, ([j for j in filled if sheet.words[j] == name] for name in names)), None)
+    best = next((name for name in names if any(sheet.words[j] == name for j in filled)), None)
+    found = [j for j in filled if sheet.words[j] == best]
     # A close that is missing throughout is still the close, whatever else is there.
     found = found or [j for j in numeric if sheet.words[j] in names][:1]
     found = found or [j for j in filled if not words.is_volume(sheet.words[j])]

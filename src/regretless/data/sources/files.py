@@ -37,8 +37,13 @@ def stem(path: str | os.PathLike[str]) -> str:
     return re.sub(ENDINGS, "", Path(path).name)
 
 
-def sheet_of(source: Any, name: str, *how: Any) -> Sheet:
-    return file_sheet(source, *how) if is_path(source) else frame_sheet(as_frame(source, name), name)
+def sheet_of(
+    source: Any, name: str, encoding: str | None = None, percent: bool = False, cut: Any = None
+) -> Sheet:
+    """Return a file, read as `file_sheet` reads it, or a table in memory."""
+    if is_path(source):
+        return file_sheet(source, encoding, percent, cut)
+    return frame_sheet(as_frame(source, name), name)
 
 
 def file_sheet(path: Any, encoding: str | None = None, percent: bool = False, cut: Any = None) -> Sheet:

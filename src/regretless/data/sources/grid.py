@@ -77,7 +77,8 @@ def text_grid(data: bytes, name: str, encoding: str | None = None) -> Grid:
 
 def _sample(data: bytes) -> list[str]:
     """Return the early lines that are most like data, best first. Titles would blur the dialect."""
-    lines = [line[0].decode(errors="ignore") for line in itertools.islice(LINE.finditer(data), 300)][-12:]
+    early = list(itertools.islice(LINE.finditer(data), 300))
+    lines = [line[0].decode(errors="ignore") for line in early[-12:]]
     lines = [line for line in lines if not line.startswith("# ")] or [""]
     excess = {line: sum(map(str.isdigit, line[:200])) - sum(map(str.isalpha, line[:200])) for line in lines}
     best, *others = sorted(excess, key=excess.__getitem__, reverse=True)

@@ -1,6 +1,6 @@
 """The charts of `follow`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -29,48 +29,34 @@ def follow_charts(
     settings, totals = result.settings, summary["strategies"]
     shown = drawing.colours(totals, list(totals.values()))
     stated = [name for name in LIMITS if name in settings]
-    others = [name for name in stated if LIMITS[name].shape in (Shape.GROUP, Shape.POSITION)]
-    has_years = isinstance(result.index, pd.DatetimeIndex) and result.index[0].year < result.index[-1].year
+    charts = {}
+
+    def add(name: str, title: str, caption: str, draw: Callable[..., Figure], *arguments: Any) -> None:
+        charts[name] = Chart(title, caption, partial(draw, result, *arguments))
+
+    caption = "Net of costs. The baselines and the strategies keep the same limits as the book, and pay the same costs."
+    add("pnl", "Equity" if "capital" in settings else "P&L", caption, _equity, shown, names)
     weights = weights_chart("Weights of the strategies", result.weights)
-    charts = {
-        "pnl": Chart(
-            "Equity" if "capital" in settings else "P&L",
-            "Net of costs. The baselines and the strategies keep the same limits as the book, and pay the same costs.",
-            partial(_equity, result, shown, names),
-        ),
-        "weights": Chart(weights.title, weights.caption, partial(_weights, result, shown, names)),
-        "attribution": Chart(
-            "Where the P&L came from",
-            "The lines add up to the book's. Tracking is what came of not holding exactly the weighted strategies.",
-            partial(_attribution, result, shown, names),
-        ),
-        "years": has_years
-        and Chart("Year by year", "The first and last may be part years.", partial(_years, result)),
-        "exposure": not settings.points
-        and Chart(
-            "Gross and net exposure", "A dashed line is a limit, if it is near.", partial(_exposure, result)
-        ),
-        "limits": others
-        and Chart(
-            "Positions against their limits", "The fullest asset or group.", partial(_fullest, result, others)
-        ),
-        "risk": "max_vol" in settings
-        and Chart("Risk against its limit", _risk_caption(summary), partial(_use, result, "risk")),
-        "trades": any(LIMITS[name].shape >= Shape.TRADE for name in stated)
-        and Chart(
-            "Trade size against its limit",
-            "Each row's order, as a share of the tightest trade limit.",
-            partial(_use, result, "trade"),
-        ),
-        "leaders": Chart(
-            "Who led when", pursuit.leaders_caption(summary), partial(_leaders, result, shown, names)
-        ),
-        "paths": Chart("The book's position", "", partial(_position, result))
-        if result.positions.shape[1] == 1
-        else "max_vol" in settings
-        and Chart("Paths through the risk limit", _paths_caption(result), partial(_paths, result, names)),
-    }
-    return {name: chart for name, chart in charts.items() if isinstance(chart, Chart)}
+    add("weights", weights.title, weights.caption, _weights, shown, names)
+    caption = "The lines add up to the book's. Tracking is what came of not holding exactly the weighted strategies."
+    add("attribution", "Where the P&L came from", caption, _attribution, shown, names)
+    if isinstance(result.index, pd.DatetimeIndex) and result.index[0].year < result.index[-1].year:
+        add("years", "Year by year", "The first and last may be part years.", _years)
+    if not settings.points:
+        add("exposure", "Gross and net exposure", "A dashed line is a limit, if it is near.", _exposure)
+    if caps := [name for name in stated if LIMITS[name].shape in (Shape.GROUP, Shape.POSITION)]:
+        add("limits", "Positions against their limits", "The fullest asset or group.", _fullest, caps)
+    if "max_vol" in settings:
+        add("risk", "Risk against its limit", _risk_caption(summary), _use, "risk")
+    if any(LIMITS[name].shape >= Shape.TRADE for name in stated):
+        caption = "Each row's order, as a share of the tightest trade limit."
+        add("trades", "Trade size against its limit", caption, _use, "trade")
+    add("leaders", "Who led when", pursuit.leaders_caption(summary), _leaders, shown, names)
+    if result.positions.shape[1] == 1:
+        add("paths", "The book's position", "", _position)
+    elif "max_vol" in settings:
+        add("paths", "Paths through the risk limit", _paths_caption(result), _paths, names)
+    return charts
 
 
 def _equity(result: FollowFigures, shown: Mapping[str, str], names: Mapping[str, str]) -> Figure:
@@ -201,14 +187,9 @@ def _paths(result: FollowFigures, names: Mapping[str, str], pair: Sequence[Any] 
     assets, trail, held = result.positions.columns, result.trail, result.positions.to_numpy()
     unit = result.marks if _in_money(result) else np.broadcast_to(1.0, held.shape)
     last = np.where(unit[-1] > 0, unit[-1], 1.0)
-    risked = (
-        np.abs(held[trail.rows] * unit[trail.rows]).mean(axis=0) * np.sqrt(np.diag(result.covariance)) / last
-    )
-    chosen = (
-        np.sort(np.argsort(-risked, kind="stable")[:2])
-        if pair is None
-        else find_pair("asset", pair, list(assets))
-    )
+    sizes = np.abs(held[trail.rows] * unit[trail.rows]).mean(axis=0) / last
+    riskiest = np.argsort(-sizes * np.sqrt(np.diag(result.covariance)), kind="stable")[:2]
+    chosen = np.sort(riskiest) if pair is None else find_pair("asset", pair, list(assets))
     book, every = held[:, chosen] * unit[:, chosen], -(-len(trail.rows) // _MOST_DOTS)
     sampled, theirs = trail.rows[::every], trail.positions[::every]
     rows, labels = np.union1d(sampled, extremes(*book.T, stretches=100)), list(names.values())

@@ -1,6 +1,7 @@
 """The report of `follow`: its words and tables."""
 
 import math
+import operator
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,24 +20,21 @@ _CATCHING_UP = (
 
 def follow_report(result: FollowFigures) -> Report:
     summary = result.summary()
-    totals, ruin = summary["strategies"], int(summary["ruined_at"] is not None)
+    totals, notes = summary["strategies"], summary["notes"]
+    ruin = [notes.pop(0)] if summary["ruined_at"] is not None else []  # That note is the first.
     names = {name: f"{name} (sees the future)" if name in summary["sees_future"] else name for name in totals}
-    sentences = [pursuit.verdict(summary, "The book", names[summary["best"]]), _against_baselines(result)]
+    regret = pursuit.verdict(summary, "The book", names[summary["best"]])
+    # With a capital, the return comes first and regret is a note.
+    opening, regret_notes = (_standing(summary), [regret]) if "capital" in result.settings else (regret, [])
     return Report(
         title=f"Following {count(len(totals), 'strategy')} in {count(result.positions.shape[1], 'asset')} "
         f"by {summary['follower']}: {span(result.index)}",
-        verdict=" ".join([_standing(summary), sentences[1]] if "capital" in result.settings else sentences),
-        warnings=[*summary["notes"][:ruin], *foresight(summary["sees_future"])],
+        verdict=f"{opening} {_against_baselines(result)}",
+        warnings=[*ruin, *foresight(summary["sees_future"])],
         headlines=_headlines(summary),
         tables=[_statistics(result, names), _strategies(result, summary, names)],
         charts=follow_charts(result, summary, names),
-        notes=[
-            *gaps(summary["missing"]),
-            *summary["notes"][ruin:],
-            *sentences[: "capital" in result.settings],
-            _CATCHING_UP,
-            NO_PROMISE,
-        ],
+        notes=[*gaps(summary["missing"]), *notes, *regret_notes, _CATCHING_UP, NO_PROMISE],
     )
 
 
@@ -99,18 +97,8 @@ def _statistics(result: FollowFigures, names: Mapping[str, str]) -> Table:
     spell = percent if funded else amount
     stats.index = ["book", *BASELINE_NAMES.values(), *names.values()]
     order = [0, 1, 2, *(3 + (-stats["sharpe" if year else "pnl"].to_numpy()[3:]).argsort(kind="stable"))]
-    rows = [
-        [
-            name,
-            amount(pnl),
-            spell(growth),
-            spell(volatility),
-            _ratio(ratio),
-            spell(drawdown),
-            amount(turnover),
-        ]
-        for name, pnl, growth, volatility, ratio, drawdown, turnover in stats.iloc[order].itertuples()
-    ]
+    spellings = amount, spell, spell, _ratio, spell, amount
+    rows = [[name, *map(operator.call, spellings, row)] for name, *row in stats.iloc[order].itertuples()]
     caption = "All keep the same limits and pay the same costs. " + (
         f"Return, volatility, Sharpe ratio and turnover are yearly, at {year:,.1f} rows a year, after the warm-up."
         if year
@@ -140,12 +128,5 @@ def _strategies(result: FollowFigures, summary: Mapping[str, Any], names: Mappin
         ]
         for name in sorted(names, key=lambda name: -mean[name])
     ]
-    header = [
-        "Strategy",
-        "Mean weight",
-        "Weight now",
-        "Added to the book",
-        "Alone, with no limits",
-        "Rows held back",
-    ]
-    return Table("Strategies", header, rows)
+    header = "Mean weight", "Weight now", "Added to the book", "Alone, with no limits", "Rows held back"
+    return Table("Strategies", ["Strategy", *header], rows)

@@ -95,9 +95,8 @@ def _chase_cost(run: FollowRun, switches: float) -> float | None:
     """The lion's proof needs a fixed region, one fixed trade limit, and every asset tradable at once."""
     desk, settings = run.desk, run.settings
     speeds = [name for name, limit in LIMITS.items() if name in settings and limit.shape >= Shape.TRADE]
-    if not (run.rows > desk.risk.warmup and desk.limits.steady[0] and _is_convex(run)) or speeds != [
-        "max_trade"
-    ]:
+    is_fixed = run.rows > desk.risk.warmup and desk.limits.steady[0]
+    if not (is_fixed and _is_convex(run) and speeds == ["max_trade"]):
         return None
     step, width, swing = desk.step, diameter(run), math.inf
     if _is_surveyed(run):  # The lion keeps to the strategies' hull, so their box is the same for every draw.
