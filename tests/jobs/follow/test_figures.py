@@ -26,6 +26,13 @@ def test_a_baseline_is_that_follower_under_the_same_limits_and_costs(compound):
 
 
 @pytest.mark.usefixtures("uncompiled")
+def test_a_fall_of_the_holdings_in_the_warm_up_is_a_drawdown():
+    prices = pd.DataFrame({"A": [100.0, 90, 70, 71, 72, 73, 74, 75]})
+    result = rl.follow(prices, {"mine": {"A": 10}}, holdings=10, warmup=5, max_vol=1e6)
+    assert result.summary()["drawdown"] == pytest.approx(300)
+
+
+@pytest.mark.usefixtures("uncompiled")
 def test_the_statistics_are_the_usual_ones():
     result = rl.follow(PRICES, STRATEGIES, compound=True, **JOB)
     returns, summary = result.returns[60:], result.summary()

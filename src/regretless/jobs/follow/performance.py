@@ -43,15 +43,16 @@ class Performance(NamedTuple):
         return np.divide(gains, before, where=before > 0, out=np.zeros_like(gains))
 
     def statistics(self, warmup: int, year: float | None) -> dict[str, Floats]:
-        """Return figures over the rows after the warm-up. The yearly ones are NaN with no length of a year."""
-        returns, unknown = self.returns()[warmup:], 1.0 if year else np.nan
+        """Return the figures. The yearly ones are of the rows after the warm-up, and NaN with no length of a year."""
+        whole = self.returns()
+        returns, unknown = whole[warmup:], 1.0 if year else np.nan
         capital = 1.0 if self.capital is None else self.capital[min(warmup, len(self.pnl)) :].mean()
         return {
             "pnl": self.pnl[-1],
             "growth": statistics.growth(returns, year, self.compound) * unknown,
             "volatility": statistics.volatility(returns, year) * unknown,
             "sharpe": statistics.sharpe(returns, year) * unknown,
-            "drawdown": statistics.drawdown(returns, self.compound),
+            "drawdown": statistics.drawdown(whole, self.compound),  # Holdings can fall in the warm-up.
             "turnover": self.traded / (capital or np.nan) * (year or np.nan) / max(1, len(returns)),
         }
 
