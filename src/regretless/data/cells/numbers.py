@@ -90,24 +90,27 @@ def _bare(column: pa.Array) -> pa.Array:
     texts = trim(column)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.replace_substring(pc.utf8_normalize(texts, "NFKC"), "−", "-")
-    if pc.all(matches(texts, r"^-?\d[\d.,]*$")).as_py():
+    if _are_bare(texts) or _are_bare(texts := pc.if_else(matches(texts, MISSING), None, texts)):
         return texts
-    texts = pc.if_else(matches(texts, MISSING), None, texts)
     texts = pc.replace_substring_regex(texts, rf"^([-+(]?){ORNAMENT}|{ORNAMENT}(\)?)$", r"\1\2")
     return pc.replace_substring_regex(texts, r"^\(\s*([\d.,].*?)\s*\)$|^([\d.,]+)-$", r"-\1\2")
+
+
+def _are_bare(texts: pa.Array) -> bool:
+    return pc.all(matches(texts, r"^-?\d[\d.,]*$"), min_count=0).as_py()
 
 
 def _decimal_mark(sheet: Sheet, columns: list[int], texts: dict[int, pa.Array]) -> str:
     """Choose one mark for the whole table, by the cells that can be read only one way."""
     if not texts and sheet.separator != ";":
         return "."
-    top = [
-        re.sub(rf"{ORNAMENT}|[KMB()]", "", cell).strip()
-        for column, kind in zip(sheet.columns[:200], sheet.kinds, strict=False)
-        if kind is Cell.NUMBER and is_text(column)
-        for cell in column[:50].drop_null().to_pylist()
-    ]
-    for voters in ([pa.array(top, pa.string())], texts.values()):
+    numeric = (
+        cells for cells, kind in zip(sheet.columns[:200], sheet.kinds, strict=False) if kind is Cell.NUMBER
+    )
+    top = pa.array(
+        [cell for cells in numeric if is_text(cells) for cell in cells[:50].to_pylist()], pa.string()
+    )
+    for voters in ([trim(pc.replace_substring_regex(top, rf"{ORNAMENT}|[KMB()]", ""))], texts.values()):
         dots, commas = (sum(shows_mark(cells, mark) for cells in voters) for mark in ".,")
         if dots or commas:
             return "," if commas > dots else "."

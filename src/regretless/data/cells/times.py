@@ -41,6 +41,8 @@ def read_times(column: pa.Array, date_format: str | None, fault: Fault) -> pd.Da
     parts = pc.extract_regex(texts, rf"(?s)^(?P<day>.*?)(?:[ T,_:-]+(?P<clock>{CLOCK}.*))?$")
     # Days and times of day each repeat, so each distinct one is parsed once.
     days = _each_once(functools.partial(_days, order=date_format), pc.struct_field(parts, "day"), fault)
+    if first(pc.not_equal(pc.struct_field(parts, "clock"), "")) is None:
+        return days
     clocks = _each_once(_clocks, pc.struct_field(parts, "clock"), fault)
     return (days + (clocks.tz_localize(None) - pd.Timestamp("2000-01-01"))).tz_localize(clocks.tz)
 
@@ -91,8 +93,21 @@ def _days(texts: pd.Index, fault: Fault, order: str | None) -> pd.DatetimeIndex:
     texts = texts.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? |日$", "", regex=True)
     texts = texts.str.replace(r"[年月]|(?<=^\d{4})[mM](?=\d)", "-", regex=True)
     year_last = np.asarray(texts.str.fullmatch(r"\d\d?([-/.] ?\d\d?)[-/.] ?(\d\d){1,2}"))
-    is_plain = ~year_last & ~texts.str.contains(r"\d{4}\D.*\d{4}")
-    days = _parse(_with_century(texts).where(is_plain, ""), "mixed")
+    if not year_last.any():
+        return _spelled_out(texts)
+    slashed = texts.where(year_last, "").str.replace(r"[-.] ?", "/", regex=True)
+    days = _year_last(slashed, year_last, order, fault).as_unit("us")
+    return (
+        days
+        if year_last.all()
+        else days.where(year_last, _spelled_out(texts.where(~year_last, "")).as_unit("us"))
+    )
+
+
+def _spelled_out(texts: pd.Index) -> pd.DatetimeIndex:
+    """Read dates that show their own order, by a month's name or a year in front, and months or quarters."""
+    has_two_years = texts.str.contains(r"\d{4}\D.*\d{4}")
+    days = _parse(_with_century(texts).where(~has_two_years, ""), "mixed")
     # What has no year, such as Jan-24, is put in the year 1.
     days = days.where(days.year > 1000)
     for unit, pattern in (("M", r"\d{4}[-/]\d\d?-?|(\d\d|[A-Za-z]+)[-/ ]\d{4}"), ("Q", r"\d{4}-?[Qq]\d")):
@@ -100,9 +115,6 @@ def _days(texts: pd.Index, fault: Fault, order: str | None) -> pd.DatetimeIndex:
         if periods.all():
             return period_ends(days.to_period(unit))
         days = days.where(~periods)
-    if year_last.any():
-        slashed = texts.where(year_last, "").str.replace(r"[-.] ?", "/", regex=True)
-        return _year_last(slashed, year_last, order, fault).as_unit("us").where(year_last, days.as_unit("us"))
     return days
 
 
