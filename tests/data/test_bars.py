@@ -108,3 +108,15 @@ def test_a_close_is_stamped_with_the_closing_time(file):
     }
     with pytest.raises(rl.InputError, match="column"):
         rl.read_prices(path)
+
+
+def test_a_volume_under_another_name_is_not_taken_for_an_asset(file):
+    rng = np.random.default_rng(0)
+    close, volume = 100 * np.exp(rng.normal(0, 0.01, 40).cumsum()), rng.integers(10**4, 10**5, 40)
+    table = pd.DataFrame({"Kurs": close, "Umsatz": volume}, pd.bdate_range("2024-01-15", periods=40))
+    with pytest.raises(rl.InputError, match="Umsatz may be a volume"):
+        rl.read_prices(path := file(table.to_csv()))
+    assert rl.read_prices(path, column="Kurs").shape == (40, 1)
+    assert rl.read_prices(path, assets="Kurs,Umsatz").shape == (40, 2)
+    table["Umsatz"] = (500 * close[::-1]).astype(int)  # A price in yen.
+    assert rl.read_prices(file(table.to_csv())).shape == (40, 2)

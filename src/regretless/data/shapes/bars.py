@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.core.errors import InputError
-from regretless.core.state import Floats
+from regretless.core.state import Floats, Ints
 from regretless.data.cells import words
 from regretless.data.cells.numbers import read_numbers
 from regretless.data.sources.sheet import Sheet
@@ -60,12 +60,15 @@ def misfit(sheet: Sheet, columns: dict[str, int]) -> float:
 
 def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> list[int]:
     """Return the columns that are not volumes. Where the numbers disagree with the names, ask."""
-    top = top_numbers(sheet, numeric if 4 <= len(numeric) <= MOST_COLUMNS else [])
+    top = top_numbers(sheet, numeric if 2 <= len(numeric) <= MOST_COLUMNS else [])
     if (close := find_close(top if times is None else top[times[:ROWS].argsort()])) is not None:
         # A fifth price, such as an average or an adjusted close, could be mistaken for it, or be the better one.
         is_sure = sheet.header and (np.nanmax(top, 0, initial=0) < 3 * np.nanmax(top[:, close])).sum() == 4
         hint = f', and the close seems to be column="{sheet.title(numeric[close])}"' if is_sure else ""
         raise question(sheet, f"it looks like one asset's bars{hint}")
+    for k in _like_volumes(top):
+        if not words.is_volume(sheet.words[numeric[k]]):
+            raise question(sheet, f"{sheet.title(numeric[k])} may be a volume or an asset")
     volumes = []
     for j in (j for j in numeric if words.is_volume(sheet.words[j])):
         name, top = sheet.words[j], top_numbers(sheet, [j])
@@ -76,6 +79,16 @@ def assets_among(sheet: Sheet, numeric: list[int], times: pd.Index | None) -> li
             raise question(sheet, f"{sheet.title(j)} may be a volume or an asset")
         volumes += [j] * is_named
     return [j for j in numeric if j not in volumes]
+
+
+def _like_volumes(top: Floats) -> Ints:
+    """Return the columns of large whole numbers that leap from row to row, beside one or two prices that do not."""
+    top = top[(top > 0).all(axis=1)]
+    if len(top) < 20 or top.shape[1] not in (2, 3):
+        return np.array([], np.int64)
+    steps = np.median(np.abs(np.diff(np.log(top), axis=0)), axis=0)
+    is_count = (top % 1 == 0).all(axis=0) & (top.mean(axis=0) > 1000)
+    return np.flatnonzero(is_count & (steps > max(0.15, 5 * steps.min())))
 
 
 def top_numbers(sheet: Sheet, columns: list[int]) -> Floats:
