@@ -143,3 +143,19 @@ def test_a_dated_cost_is_stale_only_if_it_used_to_keep_changing(path, every, ste
     fee = pd.Series(0.001 + step * np.arange(SAVED), prices.index[:SAVED])[::every]
     follow(prices[:SAVED], save=path, fee=fee)
     assert ("stale" in str(rl.Book.open(path).step(prices, fee=fee).notes)) == stale
+
+
+def test_an_old_piece_with_no_times_is_not_taken_for_new_rows(prices, path, refused):
+    values = prices.to_numpy()
+    follow(values[:SAVED], save=path)
+    book = rl.Book.open(path)
+    refused("begin as those of 20 rows ago did", book.step, values[10:15])
+    assert book.step(values[SAVED : SAVED + 5]).rows == 5
+
+
+def test_a_tilde_is_the_home_folder(prices, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    follow(prices[:SAVED], save="~/desk.book")
+    step = rl.Book.open("~/desk.book").step(prices, orders="~/baskets")
+    assert (tmp_path / "baskets" / f"{step.id}.csv").exists()

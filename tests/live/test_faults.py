@@ -14,6 +14,7 @@ import pytest
 
 import regretless as rl
 from regretless.algorithms.strategies import signals
+from regretless.core.state import leaves
 from regretless.live.storage import cache
 from regretless.live.storage.file import address, transaction
 from tests.live.markets import SAVED, assert_same, follow, history, market, vector
@@ -285,7 +286,7 @@ def test_a_book_is_written_where_it_will_stay(prices, path, monkeypatch):
 def test_a_cache_that_lacks_one_of_the_states_arrays_is_rebuilt(prices, path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(
-            cache, "_is_stored", lambda name, leaf: hasattr(leaf, "dtype") and "moments" not in name
+            cache, "leaves", lambda state: [each for each in leaves(state) if "moments" not in each[0]]
         )
         follow(prices[:SAVED], save=path)
     assert "worked out again" in rl.Book.open(path).step(prices).notes[0]

@@ -1,6 +1,5 @@
 """State is a tree of NamedTuples whose leaves are arrays and fixed numbers. Only the arrays ever change."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -19,13 +18,14 @@ def cell(value: float) -> NDArray[Any]:
     return np.array([value])
 
 
-def leaves(state: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield each leaf with its dotted path, such as `rule.weights`."""
-    if isinstance(state, tuple):
-        for name, part in zip(getattr(state, "_fields", range(len(state))), state, strict=True):
-            yield from leaves(part, f"{path}.{name}" if path else str(name))
-    else:
-        yield path, state
+def leaves(state: Any, path: str = "") -> list[tuple[str, Any]]:
+    """Return each leaf with its dotted path, such as `rule.weights`."""
+    if not isinstance(state, tuple):
+        return [(path, state)]
+    found, prefix = [], f"{path}." if path else ""
+    for name, part in zip(getattr(state, "_fields", range(len(state))), state, strict=True):
+        found += leaves(part, f"{prefix}{name}") if isinstance(part, tuple) else [(f"{prefix}{name}", part)]
+    return found
 
 
 def packed(state: Any) -> tuple[Any, NDArray[np.uint8]]:

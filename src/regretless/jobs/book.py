@@ -47,12 +47,12 @@ class Book:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).absolute()
+        self.path = Path(path).expanduser().absolute()
 
     @classmethod
     def open(cls, path: str | Path) -> "Book":
         """Return the book at `path`, or say why it is none."""
-        with transaction(Path(path), writes=False) as database:
+        with transaction(Path(path).expanduser(), writes=False) as database:
             verify(database, VERIFIED_BYTES)
         return cls(path)
 
@@ -98,34 +98,32 @@ class Book:
             "split": split,
             "overlap": overlap,
         }
-        given = {key: value for key, value in given.items() if value is not None} | validate(
-            StepOptions, options
-        )
-        for name, flag in (("accept", accept), ("dry_run", dry_run)):
-            if flag not in (True, False, None):
-                raise InputError(f"{name} must be true or false, not {flag!r}")
-        folder = None if orders is None or dry_run else Path(orders)
-        with self._opened(keep=not dry_run) as keeper:
-            if orders is not None and isinstance(keeper, ForecastKeeper):
+        given = {key: value for key, value in given.items() if value is not None}
+        given |= validate(StepOptions, options) | ({"accept": True} if _flag("accept", accept) else {})
+        dry_run, folder = _flag("dry_run", dry_run), None if orders is None else Path(orders).expanduser()
+        with self._opened() as keeper:
+            if folder and keeper.command == "forecast":
                 raise InputError("orders is not for a book of forecasts. Use --json, or `status --out`")
-            journal = keeper.journal
-            step = keeper.step(prices, **given, **({"accept": True} if accept else {}))
-            step = replace(step, notes=keeper.notes + step.notes, resent=delivery.as_resent(journal.unsent()))
+            step, unsent = keeper.step(prices, **given), keeper.journal.unsent()
+            step = replace(step, notes=keeper.notes + step.notes, resent=delivery.as_resent(unsent))
             if dry_run:
                 warning = ", and these orders are not to be sent" * bool(step.orders)
                 step.notes.append(f"This was a dry run: the book is as it was{warning}.")
-            else:
-                entry = keeper.commit("step", step)
-                step, unsent = replace(step, id=entry.id if entry and step.rows else None), journal.unsent()
+                keeper.journal.database.rollback()
+                unsent, folder = [], None
+            elif (entry := keeper.commit("step", step)) and step.rows:
+                step, unsent = replace(step, id=entry.id), unsent + [entry] * bool(entry.orders)
             if folder:
                 delivery.open_folder(folder)
-            elif not (dry_run or deliver):  # Nothing can fail between the commit and the return.
-                journal.mark_delivered(each.number for each in unsent)
-        for each in unsent if folder else ():
-            delivery.write_basket(folder, each)  # type: ignore[arg-type]
+            elif unsent and not deliver:  # Nothing can fail between the commit and the return.
+                keeper.journal.mark_delivered(each.number for each in unsent)
+                return step
+        if folder:
+            for each in unsent:
+                delivery.write_basket(folder, each)
         if deliver:
             deliver(step)
-        if (folder or deliver) and not dry_run and unsent:
+        if unsent:
             with transaction(self.path, writes=True) as database:
                 Journal(database).mark_delivered(each.number for each in unsent)
         return step
@@ -211,11 +209,9 @@ class Book:
             return keeper.notes + sentences
 
     @contextlib.contextmanager
-    def _opened(self, keep: bool = True) -> Iterator[Keeper]:
+    def _opened(self) -> Iterator[Keeper]:
         with transaction(self.path, writes=True) as database:
             yield _wake(database)
-            if not keep:
-                database.rollback()
 
 
 def _keeper(journal: Journal) -> Keeper:
@@ -233,6 +229,12 @@ def _wake(database: sqlite3.Connection) -> Keeper:
     keeper.wake()
     keeper.notes += [REBUILT] * is_old
     return keeper
+
+
+def _flag(name: str, value: Any) -> bool:
+    if value not in (True, False, None):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
 
 
 def _either(asset: Any, strategy: Any) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from regretless.live.storage.arrays import Array, Arrays
 from regretless.live.storage.file import sealed, unsealed
 
 ROWS = "journal/"
-MOST_UNDONE = (
-    100  # What would undo older steps is dropped, so that a book grows by little more than its rows.
-)
+# What would undo older steps is dropped, so that a book grows by little more than its rows.
+MOST_UNDONE = 100
+_LAST_STEP = "undone IS NULL AND rows > 0 ORDER BY number DESC LIMIT 1"
 
 Columns = Mapping[str, Array]  # Rows for the journal, by the name of their array.
 
@@ -75,6 +75,13 @@ class Journal:
     def length(self, name: str) -> int:
         return self.arrays.length(ROWS + name)
 
+    def search(self, name: str, value: int) -> int:
+        """Return the first row at or above a value, in a column that is in order. It reads back from the end."""
+        rows, count = self.length(name), 4
+        while len(tail := self.column(name, -count)) < rows and tail[0] >= value:
+            count *= 8
+        return rows - len(tail) + int(tail.searchsorted(value))
+
     def events(self, since: int = 0) -> list[Event]:
         found = self.database.execute(
             "SELECT row, kind, name, value, crc FROM events WHERE row >= ? ORDER BY row, id", (since,)
@@ -84,15 +91,17 @@ class Journal:
 
     def last_step(self) -> Entry:
         """Return the last step with new rows that stands."""
-        return self._entries("undone IS NULL AND rows > 0 ORDER BY number DESC LIMIT 1")[0]
+        return self._entries(_LAST_STEP)[0]
 
     def unsent(self) -> list[Entry]:
         return self._entries("coalesce(delivered, lapsed, undone) IS NULL ORDER BY number")
 
     def in_doubt(self) -> list[Entry]:
         """Return the steps that were undone after their orders went out, of which nothing has been heard."""
-        condition = "number > ? AND orders != '{}' AND delivered IS NOT NULL AND lapsed IS NULL"
-        return self._entries(condition, self.last_step().number)
+        last = f"SELECT number FROM steps WHERE {_LAST_STEP}"
+        return self._entries(
+            f"number > ({last}) AND orders != '{{}}' AND delivered IS NOT NULL AND lapsed IS NULL"
+        )
 
     def write_settings(self, settings: Mapping[str, Any]) -> None:
         self._changed = True
@@ -101,13 +110,11 @@ class Journal:
         )
 
     def append(self, columns: Columns) -> None:
-        for name, rows in columns.items():
-            self.arrays.append(ROWS + name, rows)
+        self.arrays.append({ROWS + name: rows for name, rows in columns.items()})
 
     def rewrite(self, columns: Columns) -> None:
         """Replace whole columns, as when they become wider."""
-        for name, rows in columns.items():
-            self.arrays.replace(ROWS + name, rows)
+        self.arrays.replace({ROWS + name: rows for name, rows in columns.items()})
 
     def write_events(self, events: Iterable[Event], step: int | None = None) -> None:
         """They belong to this step, unless an earlier `step` is given."""

@@ -94,7 +94,7 @@ class Keeper:
 @contextlib.contextmanager
 def new_book(path: str | Path, settings: Mapping[str, Any]) -> Iterator[Journal]:
     """Yield the journal of a new book. Write the rows so far, and have a keeper `commit("save", step)`."""
-    with creation(Path(path)) as database:
+    with creation(Path(path).expanduser()) as database:
         journal = Journal(database)
         journal.write_settings(settings)
         yield journal

@@ -40,7 +40,7 @@ def plan_save(
     path: str | Path, prices: Prices, reading: Reading, name: str, run: AllocateRun
 ) -> Callable[[Record], None]:
     """Refuse, before the run, what could not be saved. Return the function that saves it afterwards."""
-    refuse_taken(Path(path))
+    refuse_taken(path)
     if uses_hindsight(run.portfolio):
         raise InputError(f"{name} uses hindsight, so it cannot go live")
     own = {"name": name, "algo": describe(run.portfolio, run.assets), **run.settings.options()}

@@ -20,7 +20,6 @@ from regretless.jobs.forecast.answers import ForecastStatus, ForecastStep
 from regretless.jobs.forecast.history import (
     StoredRows,
     columns_of,
-    first_at_least,
     late_columns,
     read_history,
     stamps,
@@ -38,7 +37,7 @@ from regretless.output.report import count, listed
 
 
 def refuse_unsaveable(path: str | Path, settings: Settings) -> None:
-    refuse_taken(Path(path))
+    refuse_taken(path)
     _options(settings)
 
 
@@ -128,8 +127,7 @@ class ForecastKeeper(Keeper):
         )
 
     def _time(self, row: int) -> Any:
-        row %= self.journal.length("time")
-        return times_of(self.journal.column("time", row, row + 1), self.stored)[0]
+        return times_of(self.journal.column("time", row, row + 1 or None), self.stored)[0]
 
     def _rerun(self, advice: Advice) -> Record:
         self.run = ForecastRun(self.run.settings, len(advice.experts))
@@ -143,7 +141,7 @@ class ForecastKeeper(Keeper):
             given = given.take(~early)
         if not len(given.times):
             return given.frame(forecast=given.outcomes)
-        start = first_at_least(self.journal, "time", stamps(given.times)[0])
+        start = self.journal.search("time", stamps(given.times)[0])
         seen = read_history(self.journal, self.stored, start)
         places = intake.places_in(seen.advice, given)
         if doubt := intake.changed_history(given, places, seen.advice, self.stored["series"]):

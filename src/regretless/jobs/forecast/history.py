@@ -5,7 +5,6 @@ settings' names), `level`, `advice`, `outcome`, `arrived`, `forecast` and `weigh
 is appended to `late/row`, `late/outcome` and `late/arrived`. `arrived` is how many rows the book had at the time.
 """
 
-import bisect
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from regretless.core.state import Floats, Ints
 from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.run import Record
 from regretless.live.journal import Journal
+from regretless.live.trading.settings import Calendar
 
 
 class StoredRows(NamedTuple):
@@ -34,17 +34,7 @@ def stamps(times: pd.Index) -> Ints:
 
 
 def times_of(stamped: Ints, stored: dict[str, Any]) -> pd.Index:
-    if not stored["dated"]:
-        return pd.Index(stamped, name=stored["time"])
-    times = pd.DatetimeIndex(stamped.view("M8[us]"), name=stored["time"])
-    return times.tz_localize("UTC").tz_convert(stored["zone"]) if stored["zone"] else times
-
-
-def first_at_least(journal: Journal, name: str, value: int) -> int:
-    """Search a column that is in order, reading only a few of its rows."""
-    return bisect.bisect_left(
-        range(journal.length(name)), value, key=lambda k: journal.column(name, k, k + 1)[0]
-    )
+    return Calendar(stored["time"], "us" if stored["dated"] else None, stored["zone"], True).index(stamped)
 
 
 def read_history(journal: Journal, stored: dict[str, Any], start: int = 0) -> StoredRows:
@@ -52,7 +42,7 @@ def read_history(journal: Journal, stored: dict[str, Any], start: int = 0) -> St
         return journal.column(name, start)
 
     outcomes, arrivals = column("outcome"), column("arrived")
-    since = first_at_least(journal, "late/arrived", start + 1)
+    since = journal.search("late/arrived", start + 1)
     rows, late, arrived = (journal.column(f"late/{name}", since) for name in ("row", "outcome", "arrived"))
     kept = (rows >= start) & ~pd.Index(rows).duplicated(keep="last")
     outcomes[rows[kept] - start], arrivals[rows[kept] - start] = late[kept], arrived[kept]

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 from regretless.live.storage.file import Damaged, check_sum, sealed, unsealed
 
 Array = NDArray[Any]
+Form = tuple[np.dtype[Any], tuple[int, ...]]  # An array's type and shape.
+Piece = tuple[str, int, Array]  # An array's name, an offset in its bytes, and the bytes there.
 PIECE = 2**16  # In bytes.
 CACHE = "cache/"  # What can be worked out again. No step keeps its old contents.
 
@@ -48,43 +50,50 @@ class Arrays:
             content[max(0, at - offset) :][: len(piece)] = piece
         return array
 
-    def append(self, name: str, rows: Array) -> None:
-        dtype, (length, *row) = self.forms.get(name, (rows.dtype, (0, *rows.shape[1:])))
-        content, offset = _bytes(rows.astype(dtype, copy=False)), length * dtype.itemsize * math.prod(row)
-        self._declare(name, dtype, (length + len(rows), *row))
-        self._write(name, ((offset + at, content[at : at + PIECE]) for at in range(0, len(content), PIECE)))
+    def append(self, arrays: Mapping[str, Array]) -> None:
+        """Add rows to the ends of some arrays, which may be new."""
+        forms, pieces = {}, list[Piece]()
+        for name, rows in arrays.items():
+            dtype, (length, *row) = self.forms.get(name) or (rows.dtype, (0, *rows.shape[1:]))
+            content, offset = _bytes(rows.astype(dtype, copy=False)), length * dtype.itemsize * math.prod(row)
+            forms[name] = dtype, (length + len(rows), *row)
+            pieces += [(name, offset + at, content[at : at + PIECE]) for at in range(0, len(content), PIECE)]
+        self._write(forms, pieces)
 
-    def replace(self, name: str, array: Array) -> None:
-        """Make an array of the record equal this one."""
-        if self.forms.get(name) != (array.dtype, array.shape) or _differs(
-            _bytes(array), _bytes(self.read(name))
-        ):
-            self.drop(name)
-            self.append(name, array)
+    def replace(self, arrays: Mapping[str, Array]) -> None:
+        """Make some arrays of the record equal these."""
+        changed = {
+            name: array
+            for name, array in arrays.items()
+            if self.forms.get(name) != (array.dtype, array.shape)
+            or _differs(_bytes(array), _bytes(self.read(name)))
+        }
+        self.drop(changed)
+        self.append(changed)
 
-    def drop(self, name: str) -> None:
-        if name not in self.forms:
-            return
-        self._keep_form(name)
-        if not name.startswith(CACHE) and name not in self._replaced:
-            self._replaced.add(name)
-            self.database.execute(
-                "INSERT INTO old_pieces SELECT ?, * FROM pieces WHERE name = ?", (self.step, name)
-            )
-        self._erase(name)
+    def drop(self, names: Iterable[str]) -> None:
+        for name in [name for name in names if name in self.forms]:
+            self._keep_forms([name])
+            if not name.startswith(CACHE) and name not in self._replaced:
+                self._replaced.add(name)
+                self.database.execute(
+                    "INSERT INTO old_pieces SELECT ?, * FROM pieces WHERE name = ?", (self.step, name)
+                )
+            self._erase(name)
 
     def refresh(self, arrays: Mapping[str, Array], before: Mapping[str, Array]) -> None:
         """Write the pieces in which `arrays` differ from `before`, which is what the cache holds that is of use."""
-        for name in [name for name in self.forms if name.startswith(CACHE)]:
-            key = name.removeprefix(CACHE)
-            if key not in arrays or key not in before or arrays[key].nbytes < before[key].nbytes:
-                self.drop(name)
+        kept = {
+            CACHE + key for key in arrays.keys() & before.keys() if arrays[key].nbytes >= before[key].nbytes
+        }
+        self.drop(name for name in self.forms if name.startswith(CACHE) and name not in kept)
+        pieces = list[Piece]()
         for key, array in arrays.items():
             name, new = CACHE + key, _bytes(array)
-            old = _bytes(before[key]) if name in self.forms else new[:0]
-            self._declare(name, array.dtype, array.shape)
+            old = _bytes(before[key]) if name in kept else new[:0]
             pairs = ((at, new[at : at + PIECE], old[at : at + PIECE]) for at in range(0, len(new), PIECE))
-            self._write(name, ((at, now) for at, now, then in pairs if _differs(now, then)))
+            pieces += [(name, at, now) for at, now, then in pairs if _differs(now, then)]
+        self._write({CACHE + key: (array.dtype, array.shape) for key, array in arrays.items()}, pieces)
 
     def undo(self, step: int) -> None:
         """Put back what the latest step that stands had changed."""
@@ -107,7 +116,7 @@ class Arrays:
             self.database.execute(f"DELETE FROM {table} WHERE step BETWEEN ? AND ?", (first, last))
 
     @staticmethod
-    def _parsed(row: tuple[Any, ...]) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    def _parsed(row: tuple[Any, ...]) -> Form:
         _, dtype, shape = unsealed(row[0], row)
         return np.dtype(dtype), tuple(json.loads(shape))
 
@@ -116,32 +125,31 @@ class Arrays:
         self.database.execute("DELETE FROM arrays WHERE name = ?", (name,))
         self.forms.pop(name, None)
 
-    def _keep_form(self, name: str) -> None:
-        if not name.startswith(CACHE):
+    def _keep_forms(self, names: Iterable[str]) -> None:
+        """Keep how these arrays stood before this step. One that is new is kept with no type."""
+        rows = [(self.step, name) for name in names if not name.startswith(CACHE)]
+        if rows:
             self.changed = True
-            self.database.execute(
+            self.database.executemany(
                 "INSERT OR IGNORE INTO old_arrays SELECT ?1, ?2, dtype, shape, crc "
                 "FROM (SELECT 1) LEFT JOIN arrays ON name = ?2",
-                (self.step, name),
+                rows,
             )
 
-    def _form(self, name: str) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    def _form(self, name: str) -> Form:
         if name not in self.forms:
             raise Damaged(f"{name} is missing")
         return self.forms[name]
 
-    def _declare(self, name: str, dtype: np.dtype[Any], shape: tuple[int, ...]) -> None:
-        if self.forms.get(name) != (dtype, shape):
-            self._keep_form(name)
-            self.forms[name] = dtype, shape
-            form = sealed(name, dtype.str, json.dumps(shape))
-            self.database.execute("REPLACE INTO arrays VALUES (?, ?, ?, ?)", form)
-
-    def _write(self, name: str, pieces: Iterable[tuple[int, Any]]) -> None:
-        self.database.executemany(
-            "REPLACE INTO pieces VALUES (?, ?, ?, ?)",
-            ((name, at, zlib.crc32(piece), piece.data) for at, piece in pieces),
-        )
+    def _write(self, forms: Mapping[str, Form], pieces: Iterable[Piece]) -> None:
+        changed = {name: form for name, form in forms.items() if self.forms.get(name) != form}
+        self._keep_forms(changed)
+        self.forms |= changed
+        run = self.database.executemany
+        declared = [sealed(name, dtype.str, str([*shape])) for name, (dtype, shape) in changed.items()]
+        run("REPLACE INTO arrays VALUES (?, ?, ?, ?)", declared)
+        checked = ((name, at, zlib.crc32(part.data), part.data) for name, at, part in pieces)
+        run("REPLACE INTO pieces VALUES (?, ?, ?, ?)", checked)
 
 
 def _bytes(array: Array) -> Array:

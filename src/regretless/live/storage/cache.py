@@ -1,7 +1,7 @@
 """What a run has learnt, kept so that a step need not replay the journal. Only the code that wrote it reads it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,47 +28,45 @@ class Cache:
         contents, found = json.loads(self.stored[CONTENTS].tobytes()), dict(self.stored)
         if contents["source"] != source_digest():
             return None
-        packed, _ = found.pop(PACKED), found.pop(CONTENTS)
+        packed, _, at = found.pop(PACKED), found.pop(CONTENTS), 0
         for path, dtype, shape in contents["packed"]:
-            found[path] = np.ndarray(shape, dtype, packed)
-            packed = packed[found[path].nbytes :]
-        kinds = [
-            {path: (each.dtype, each.ndim) for path, each in part.items()}
-            for part in (found, _arrays_of(state))
-        ]
-        return _filled(state, found, "") if kinds[0] == kinds[1] else None
+            found[path] = np.ndarray(shape, dtype, packed, at)
+            at += found[path].nbytes
+        own, grown = _arrays_of(state), {}
+        if _kinds(own) != _kinds(found):
+            return None
+        for path, array in own.items():
+            if array.shape == found[path].shape:
+                array[...] = found[path]  # In place, since some are shared.
+            else:  # An algorithm that keeps the past has outgrown it.
+                grown[path] = found[path].copy()
+        return _rebuilt(state, (grown.get(*leaf) for leaf in leaves(state))) if grown else state
 
     def store(self, state: Any) -> None:
         arrays = _arrays_of(state)
         small = {path: arrays.pop(path) for path in [*arrays] if arrays[path].nbytes < SMALL}
         forms = [(path, each.dtype.str, each.shape) for path, each in small.items()]
         contents = json.dumps({"source": source_digest(), "packed": forms}).encode()
-        for name, content in (
-            (CONTENTS, contents),
-            (PACKED, b"".join(each.tobytes() for each in small.values())),
-        ):
-            arrays[name] = np.frombuffer(content, np.uint8)
+        packed = b"".join(each.tobytes() for each in small.values())
+        arrays |= {CONTENTS: np.frombuffer(contents, np.uint8), PACKED: np.frombuffer(packed, np.uint8)}
         self.arrays.refresh(arrays, self.stored)
 
 
 def _arrays_of(state: Any) -> dict[str, Array]:
-    return {path: leaf for path, leaf in leaves(state) if _is_stored(path, leaf)}
-
-
-def _is_stored(path: str, leaf: Any) -> bool:
     """An array whose name ends in `scratch` carries nothing from row to row."""
-    return isinstance(leaf, np.ndarray) and not path.endswith("scratch")
+    return {
+        path: leaf
+        for path, leaf in leaves(state)
+        if isinstance(leaf, np.ndarray) and not path.endswith("scratch")
+    }
 
 
-def _filled(part: Any, arrays: Mapping[str, Array], prefix: str) -> Any:
-    """Fill arrays in place, since some are shared. An algorithm that keeps the past may have outgrown them."""
+def _kinds(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    return {path: (each.dtype, each.ndim) for path, each in arrays.items()}
+
+
+def _rebuilt(part: Any, new: Iterator[Any]) -> Any:
+    """Return a state of the same shape, with these leaves."""
     if isinstance(part, tuple):
-        names = getattr(part, "_fields", range(len(part)))
-        parts = (_filled(each, arrays, f"{prefix}{name}.") for name, each in zip(names, part, strict=True))
-        return getattr(part, "_make", tuple)(parts)
-    if not _is_stored(path := prefix[:-1], part):
-        return part
-    if arrays[path].shape != part.shape:
-        return arrays[path].copy()
-    part[...] = arrays[path]
-    return part
+        return getattr(part, "_make", tuple)([_rebuilt(each, new) for each in part])
+    return next(new)

@@ -43,8 +43,9 @@ class Damaged(Exception):
     """What was read cannot be what was written."""
 
 
-def refuse_taken(path: Path) -> None:
+def refuse_taken(path: str | Path) -> None:
     """Refuse a place where a new book could not be made."""
+    path = Path(path).expanduser()
     if os.path.lexists(path):
         raise InputError(f"{path} already exists, and a book is never overwritten: choose another name")
     folder = next(parent for parent in path.absolute().parents if parent.exists())

@@ -51,19 +51,21 @@ def migrate(database: sqlite3.Connection) -> Journal:
         own["terms"]["seed"] = own.pop("seed")
         own |= {"changes": {}, "joined": {}}
         journal.append({name: journal.column("outcomes") & bit != 0 for name, bit in OUTCOMES.items()})
-        arrays.drop("journal/outcomes")
+        arrays.drop(["journal/outcomes"])
     else:
         weights = arrays.read("state/investor.ledger.weights").tolist()
         account = {
             "weights": dict(zip([*names, "cash"], weights, strict=False)),
             "log_wealth": float(arrays.read("state/investor.ledger.log_wealth")[0]),
         }
-    for name in [*arrays.forms]:
-        if name.startswith("inputs/") and name != "inputs/prices":
-            arrays.append(f"inputs/targets/{name.removeprefix('inputs/')}", arrays.read(name))
-            arrays.drop(name)
-        elif name.startswith("state/"):
-            arrays.drop(name)
+    inputs = {name: each for name, each in arrays.under("inputs/").items() if name != "prices"}
+    arrays.drop(
+        [
+            *(f"inputs/{name}" for name in inputs),
+            *(name for name in arrays.forms if name.startswith("state/")),
+        ]
+    )
+    arrays.append({f"inputs/targets/{name}": each for name, each in inputs.items()})
     journal.write_settings(settings)
     run("INSERT INTO accounts VALUES (?, ?, ?)", (journal.number, *sealed(json.dumps(account))))
     return journal

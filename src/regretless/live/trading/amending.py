@@ -35,7 +35,7 @@ def add_asset(keeper: TradingKeeper, settings: Settings, columns: Columns) -> li
     journal, count = keeper.journal, len(settings.assets)
     journal.rewrite({"prices": widened(keeper.book.prices(), count), **columns})
     for key in keeper.keys:
-        journal.arrays.replace(f"{key}/values", widened(keeper.book.table(key).values, count))
+        journal.arrays.replace({f"{key}/values": widened(keeper.book.table(key).values, count)})
     event = Event(keeper.book.rows, ADD_ASSET, str(settings.assets[-1]))
     reshape(keeper, settings, event, keeper.account())
     return [sentence(event, keeper.book.last_time)]

@@ -28,7 +28,7 @@ class Report(NamedTuple):
 
     holdings: Floats | None
     fills: list[Event] | None
-    undone: list[Entry]  # Steps that were undone, whose orders stand all the same.
+    undone: list[Entry]  # Steps that were undone after their orders went out. With a report, those stand.
 
     @property
     def given(self) -> bool:
@@ -126,7 +126,7 @@ class TradingKeeper(Keeper):
 
     @property
     def names(self) -> list[str]:
-        return [*map(str, self.run.assets)]
+        return [*map(str, self.run.assets.tolist())]
 
     def column(self, event: Event) -> int:
         return self.names.index(str(event.name))
@@ -168,12 +168,10 @@ class TradingKeeper(Keeper):
         prices = book.settings.prices(adjusted(columns["prices"], book.names, events), columns["time"])
         told = [event for event in events if event.kind not in REPORTS]
         notes = [sentence(event, prices.index[event.row - 1]) for event in told[-20:]]
-        for kind, words in (
-            (HOLDINGS, "Steps that started from the account's real holdings"),
-            (FILLS, "Fills"),
-        ):
-            if count := sum(len(each.value) if kind == FILLS else 1 for each in events if each.kind == kind):
-                notes.append(f"{words}: {count:,}.")
+        if count := sum(each.kind == HOLDINGS for each in events):
+            notes.append(f"Steps that started from the account's real holdings: {count:,}.")
+        if count := sum(len(each.value) for each in events if each.kind == FILLS):
+            notes.append(f"Fills: {count:,}.")
         history = self.result(replace(prices, remarks=book.settings.remarks + notes), columns, events)
         last, unsent = self.journal.last_step(), self.journal.unsent()
         if unsent:

@@ -30,9 +30,8 @@ def save(
     """`pieces` are the user's whole tables, since they may have entries for rows still to come."""
     ticks, tables, schedules = settings.calendar.ticks(prices.index), {}, {}
     for key, piece in pieces.items():
-        tables[key], schedules[key] = Schedule.opening(piece.local(prices.offsets), settings, ticks).due(
-            ticks
-        )
+        whole = Schedule.opening(piece.local(prices.offsets), settings, ticks)
+        tables[key], schedules[key] = whole.due(ticks)
     with new_book(path, settings.to_json()) as journal:
         write_rows(journal, Rows(0, ticks, prices.clock, prices.values, tables), columns)
         write_inputs(journal, latest(prices.values, np.full(len(prices.assets), np.nan)), schedules)

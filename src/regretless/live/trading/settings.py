@@ -73,26 +73,16 @@ class Settings:
         remembered = {key: reading.get(key) for key in ("column", "zero", *Written.__annotations__)}
         remembered["missing"] = remembered["missing"] and [*map(str, listed(remembered["missing"]))]
         remembered |= {"kind": reading.get("kind") or "prices", "assets": reading.get("assets") is not None}
-        return cls(
-            command,
-            run,
-            assets,
-            [],
-            Calendar.of(prices.index),
-            remembered,
-            prices.delist_after,
-            prices.remarks,
-            prices.date_order,
-        )
+        noted = prices.delist_after, prices.remarks, prices.date_order
+        return cls(command, run, assets, [], Calendar.of(prices.index), remembered, *noted)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Settings":
         return cls(**{**stored, "calendar": Calendar(**stored["calendar"])})
 
     def to_json(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "calendar": vars(self.calendar)
-        }
+        own = {field.name: getattr(self, field.name) for field in fields(self)}
+        return own | {"calendar": vars(self.calendar)}
 
     @property
     def points(self) -> bool:

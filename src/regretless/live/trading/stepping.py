@@ -46,12 +46,13 @@ def step(
     book, journal, findings, reading = keeper.book, keeper.journal, Findings(), only(Reading, options)
     written: Any = book.blank.written | only(Written, options)
     pieces = keeper.pieces({key: options[key] for key in options.keys() - reading}, written, findings)
-    held = (
-        None if holdings is None else keeper.read_holdings({} if has_no_rows(holdings) else holdings, written)
-    )
+    is_flat = has_no_rows(holdings)
+    held = None if holdings is None else keeper.read_holdings({} if is_flat else holdings, written)
     traded = None if fills is None else read_fills(book, fills, written)
-    winding = keeper.needs_prices(held, None if traded is None else [fill.asset for fill in traded])
-    arrival = read_rows(book, keeper.market, winding, source, split, overlap, reading, findings)
+    wanted = ~book.retired  # A retired asset's prices are left out, once it has been sold.
+    if book.settings.retired:
+        wanted |= keeper.needs_prices(held, None if traded is None else [fill.asset for fill in traded])
+    arrival = read_rows(book, keeper.market, wanted, source, split, overlap, reading, findings)
     doubt_cut_tables([holdings, fills, options], findings)
 
     new = len(arrival.prices)
@@ -59,9 +60,10 @@ def step(
     tables, schedules = _due(keeper, arrival, pieces, times, findings)
     rows = book.new_rows(book.rows, times[1:], arrival.prices, tables)
     findings.notes += [sentence(event, book.time(times[event.row - book.rows])) for event in arrival.events]
-    if new and is_path(holdings) and has_no_rows(holdings) and keeper.exposure().any():
+    if new and is_flat and is_path(holdings) and keeper.exposure().any():
         findings.doubt(f"{holdings} lists nothing", "get the whole file", "the account holds nothing")
-    trade = keeper.trade(rows, arrival.events, _report(keeper, rows, held, traded, findings), findings)
+    report = _report(keeper, rows, held, traded, findings)
+    trade = keeper.trade(rows, arrival.events, report, findings)
     findings.settle(accept)
 
     for entry in trade.lapsed:
@@ -73,9 +75,9 @@ def step(
     write_inputs(journal, last, schedules)
     journal.write_events(trade.events)
     if new:
-        journal.lapse([*trade.lapsed, *journal.in_doubt()])
+        journal.lapse([*trade.lapsed, *report.undone])
         write_rows(journal, rows, trade.columns)
-        journal.arrays.replace(UNTERMINATED, np.array([arrival.unterminated]))
+        journal.arrays.replace({UNTERMINATED: np.array([arrival.unterminated])})
     elif not trade.events:
         findings.notes.append("No row is new. `regretless status` shows the last orders again.")
     changes = None if trade.adjustments is None else keeper.by_name(trade.adjustments)
@@ -88,25 +90,24 @@ def _report(
     keeper: TradingKeeper, rows: Rows, held: Floats | None, traded: list[Fill] | None, findings: Findings
 ) -> Report:
     """Return what the new rows are to use of the user's word on the account."""
-    book, new, nothing = keeper.book, len(rows.ticks), Report(None, None, [])
+    book, new, is_given = keeper.book, len(rows.ticks), held is not None or traded is not None
     if not new:
-        if held is not None or traded is not None:
+        if is_given:
             unused = "holdings were" if traded is None else "fills, which the next new row will need, were"
             findings.notes.append(f"The {unused} not used, since orders are made only on a new row.")
-        return nothing
-    doubt_settlements(book, keeper.market, keeper.exposure(), held, rows, findings)
+        return Report(None, None, [])
+    if np.isnan(rows.prices).any():
+        doubt_settlements(book, keeper.market, keeper.exposure(), held, rows, findings)
     undone = keeper.journal.in_doubt()
-    if held is not None or traded is not None:
-        return Report(held, None if traded is None else place_fills(book, traded, rows, findings), undone)
-    if undone:
+    if undone and not is_given:
         findings.doubt(
             f"the orders {', '.join(each.id for each in undone)} were delivered, and then undone",
             "say what the account has, with --holdings or --fills",
             "they were never traded",
         )
-    if new > 1:
+    if new > 1 and not is_given:
         findings.notes.append(f"The orders are the net of {new:,} rows' trades.")
-    return nothing
+    return Report(held, None if traded is None else place_fills(book, traded, rows, findings), undone)
 
 
 def _due(
@@ -123,6 +124,7 @@ def _due(
         if key in pieces:
             recent = np.append(book.journal.column("time", -RECENT), times[1:])
             before = schedule
+            findings.notes += pieces[key].table.notes
             schedule = schedule.reading(
                 pieces[key].local(arrival.offsets), book.settings, recent, arrival.given, new
             )

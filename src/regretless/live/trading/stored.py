@@ -36,18 +36,12 @@ class Rows(NamedTuple):
 
     def between(self, start: int, stop: int) -> "Rows":
         """Return the rows with these numbers."""
-        start, stop, tables = start - self.first, stop - self.first, {}
+        part, tables = slice(start - self.first, stop - self.first), {}
         for key, (rows, values) in self.tables.items():
             assert rows is not None
-            part = slice(*rows.searchsorted([start, stop]))
-            tables[key] = Targets(rows[part] - start, values[part])
-        return Rows(
-            self.first + start,
-            self.ticks[start:stop],
-            self.clock[start:stop],
-            self.prices[start:stop],
-            tables,
-        )
+            entries = slice(*rows.searchsorted([part.start, part.stop]))
+            tables[key] = Targets(rows[entries] - part.start, values[entries])
+        return Rows(start, self.ticks[part], self.clock[part], self.prices[part], tables)
 
 
 class Stored:
@@ -56,7 +50,8 @@ class Stored:
     def __init__(self, journal: Journal) -> None:
         self.journal, self.settings = journal, Settings.from_json(journal.settings())
         self.names, self.blank = [*map(str, self.settings.assets)], self.settings.blank
-        self.retired = np.array([asset in self.settings.retired for asset in self.settings.assets])
+        retired = set(self.settings.retired)
+        self.retired = np.array([asset in retired for asset in self.settings.assets])
         self.rows = journal.length("time")
         self.last_tick = int(journal.column("time", -1)[0])
 
@@ -105,13 +100,17 @@ def write_rows(journal: Journal, rows: Rows, columns: Columns) -> None:
 
 def write_table(journal: Journal, key: str, first: int, table: Targets) -> None:
     assert table.rows is not None
-    journal.arrays.append(f"{key}/rows", first + table.rows)
-    journal.arrays.append(f"{key}/values", table.values)
+    journal.arrays.append({f"{key}/rows": first + table.rows, f"{key}/values": table.values})
 
 
 def write_inputs(journal: Journal, prices: Floats, schedules: Mapping[str, Schedule]) -> None:
     """Write each asset's latest price, and what waits of each table."""
-    journal.arrays.replace(INPUTS + "prices", prices)
+    inputs = {INPUTS + "prices": prices}
     for key, schedule in schedules.items():
-        for field, part in schedule._asdict().items():
-            journal.arrays.replace(f"{INPUTS}{key}/{field}", part)
+        inputs |= {f"{INPUTS}{key}/{field}": part for field, part in schedule._asdict().items()}
+    journal.arrays.replace(inputs)
+
+
+def drop_table(journal: Journal, key: str) -> None:
+    journal.arrays.drop(f"{key}/{field}" for field in Targets._fields)
+    journal.arrays.drop(f"{INPUTS}{key}/{field}" for field in Schedule._fields)

@@ -11,7 +11,6 @@ from regretless.algorithms.strategies import Strategy, Style
 from regretless.algorithms.strategies.signals import Flat
 from regretless.core.errors import InputError, number, unknown
 from regretless.core.options import declared
-from regretless.data import Targets
 from regretless.data.shapes.wanted import listed
 from regretless.jobs.follow.book.statement import figures
 from regretless.jobs.follow.book.tables import targets_piece
@@ -28,7 +27,7 @@ from regretless.live.trading.events import ADD_STRATEGY, DEPOSIT, RETIRE_STRATEG
 from regretless.live.trading.intake.schedule import Schedule
 from regretless.live.trading.keeper import TradingKeeper
 from regretless.live.trading.settings import Settings
-from regretless.live.trading.stored import INPUTS, TARGETS, write_inputs, write_table
+from regretless.live.trading.stored import TARGETS, drop_table, write_inputs, write_table
 
 REMOVABLE = [name for name in (*declared(LimitOptions), *COSTS) if name not in ("groups", "volume")]
 SETTABLE = [*REMOVABLE, "groups", "target_vol"]
@@ -240,15 +239,11 @@ def _retire_strategy(keeper: TradingKeeper, name: str) -> list[str]:
     run, slot, recorded = book.settings.run, names.index(name), journal.columns()
     terms = run["terms"] | {"units": without(run["terms"].get("units", {}))}
     run = run | {"strategies": without(run["strategies"]), "joined": without(run["joined"]), "terms": terms}
-    for field in Targets._fields:
-        journal.arrays.drop(f"{TARGETS}{name}/{field}")
-    for field in Schedule._fields:
-        journal.arrays.drop(f"{INPUTS}{TARGETS}{name}/{field}")
+    drop_table(journal, TARGETS + name)
     event, leaders = Event(book.rows, RETIRE_STRATEGY, name), recorded["leaders"]
     amending.reshape(keeper, replace(book.settings, run=run), event, keeper.account())
     places = {"pnl": slot + 1, "costs": slot + 1, "weights": slot, "trail.positions": slot}
-    journal.rewrite({key: np.delete(recorded[key], place, axis=1) for key, place in places.items()})
-    journal.rewrite(
-        {"leaders": np.where(leaders == slot, -1, leaders - (leaders > slot)).astype(leaders.dtype)}
-    )
+    columns = {key: np.delete(recorded[key], place, axis=1) for key, place in places.items()}
+    columns["leaders"] = np.where(leaders == slot, -1, leaders - (leaders > slot)).astype(leaders.dtype)
+    journal.rewrite(columns)
     return [sentence(event, book.last_time)]

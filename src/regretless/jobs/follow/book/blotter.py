@@ -25,9 +25,7 @@ class Sent:
     step: int
     due: int  # The row on which they fill.
     shares: Floats
-    costs: dict[str, float] | None = (
-        None  # What the run charged for them. None: its rates, at the last prices.
-    )
+    costs: dict[str, float] | None = None  # As the run charged them. None: its rates, at the last prices.
 
 
 class Blotter:
@@ -58,11 +56,9 @@ class Blotter:
         for each in self.sent:
             if rows.first <= each.due < rows.stop:
                 lost = each.shares * ~fillable(self.run, rows, each.due)
-                self.orders, self.cancelled, each.shares = (
-                    self.orders + lost,
-                    self.cancelled + lost,
-                    each.shares - lost,
-                )
+                self.orders += lost
+                self.cancelled += lost
+                each.shares -= lost
 
     def queue(self, row: int) -> Floats:
         """Return the sent orders that fall due from a row on, a row of them for each row."""
@@ -97,8 +93,6 @@ def fillable(run: AdjustableRun, rows: Rows, row: int) -> Flags:
     """Say which assets have what an order needs to fill on a row: a price, and any fill price."""
     one = rows.between(row, row + 1)
     priced = ~np.isnan(one.prices[0]) if run.settings.points else one.prices[0] > 0
-    return (
-        priced & (~np.isnan(one.tables[FILL_PRICES].values)).any(axis=0)
-        if FILL_PRICES in one.tables
-        else priced
-    )
+    if FILL_PRICES in one.tables:
+        priced &= (~np.isnan(one.tables[FILL_PRICES].values)).any(axis=0)
+    return priced

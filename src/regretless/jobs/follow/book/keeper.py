@@ -3,7 +3,6 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,10 +15,11 @@ from regretless.core.state import Flags, Floats
 from regretless.data import Prices, Reading, Targets, by_asset
 from regretless.data.options import Written
 from regretless.jobs.follow.adjustments import AdjustableRun, Fills
-from regretless.jobs.follow.book import amending, history, trading
+from regretless.jobs.follow.book import amending, history
 from regretless.jobs.follow.book.blotter import DUST, Blotter
 from regretless.jobs.follow.book.statement import adopt, in_queue, named, statement
 from regretless.jobs.follow.book.tables import step_pieces, targets_piece, term_piece
+from regretless.jobs.follow.book.trading import Trading
 from regretless.jobs.follow.inputs import Inputs
 from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.result import FollowResult
@@ -44,11 +44,9 @@ def plan_save(
     options: Mapping[str, Any], prices: Prices, follower: Follower, run: FollowRun, tables: Mapping[str, Any]
 ) -> Callable[[Record, Trail], None]:
     """Refuse, before the run, what could not be saved. Return the function that saves it afterwards."""
-    refuse_taken(Path(options["save"]))
-    terms, strategies = (
-        run.settings,
-        {name: amending.described(name, each, run) for name, each in run.sources.items()},
-    )
+    refuse_taken(options["save"])
+    terms = run.settings
+    strategies = {name: amending.described(name, each, run) for name, each in run.sources.items()}
     own = {"follower": describe(follower, run.assets), "strategies": strategies, "terms": dict(terms)}
     settings = Settings.of("follow", own | {"changes": {}, "joined": {}}, prices, only(Reading, options))
 
@@ -75,10 +73,8 @@ class FollowKeeper(TradingKeeper):
     def start(self, from_scratch: bool, baseline: Follower | None = None) -> None:
         settings, blank = self.book.settings, self.book.blank
         sources = {name: revive(each) for name, each in settings.run["strategies"].items()}
-        self.opening, follower = (
-            FollowSettings(settings.run["terms"], blank.assets),
-            revive(settings.run["follower"]),
-        )
+        follower = revive(settings.run["follower"])
+        self.opening = FollowSettings(settings.run["terms"], blank.assets)
         self.joined = settings.run["joined"]  # The row from which each added strategy counts.
         self.run = AdjustableRun(
             self.opening, [follower], sources, blank.patience, blank.dated, baseline=baseline
@@ -118,9 +114,8 @@ class FollowKeeper(TradingKeeper):
         return key.startswith(TARGETS) or is_dated
 
     def account(self) -> dict[str, Any]:
-        return statement(self.run) | {
-            "sent": self.journal.account()["sent"] if self.sent is None else self.sent
-        }
+        sent = self.journal.account()["sent"] if self.sent is None else self.sent
+        return statement(self.run) | {"sent": sent}
 
     def adopt(self, account: Mapping[str, Any]) -> bool:
         return adopt(self.run, account)
@@ -152,7 +147,7 @@ class FollowKeeper(TradingKeeper):
 
     def trade(self, rows: Rows, events: list[Event], report: Report, findings: Findings) -> Trade:
         assert self.blotter
-        return trading.trade(self, self.blotter, rows, events, report, findings)
+        return Trading(self, self.blotter, rows, findings).trade(events, report)
 
     def whole(self) -> Rows:
         """A strategy with no credit for its past is replayed as if it had ordered what the book did."""

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from regretless.core.state import Floats
+from regretless.core.state import Flags, Floats
 from regretless.jobs.follow.adjustments import AdjustableRun
 from regretless.jobs.follow.desk import COUNTERS, LIMITED
 from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.survey import withdraw_bounds
 
 
-def named(run: AdjustableRun, shares: Floats) -> dict[str, float]:
+def named(run: AdjustableRun, shares: Floats | Flags) -> dict[str, float]:
     """Return shares by the name of their asset, leaving out zeros."""
-    return {str(asset): each for asset, each in zip(run.assets, shares.tolist(), strict=True) if each}
+    return {
+        str(asset): each for asset, each in zip(run.assets.tolist(), shares.tolist(), strict=True) if each
+    }
 
 
 def in_order(run: AdjustableRun, shares: Mapping[str, float]) -> Floats:
-    return np.array([shares.get(str(asset), 0.0) for asset in run.assets])
+    return np.array([shares.get(str(asset), 0.0) for asset in run.assets.tolist()])
 
 
 def in_queue(run: AdjustableRun, orders: list[dict[str, float]]) -> Floats:

@@ -120,8 +120,6 @@ def doubt_settlements(
     count, retired = len(book.names), book.retired
     held = exposure[:count] != 0 if holdings is None else (exposure[:count] != 0) | (holdings[:count] != 0)
     gapped = np.flatnonzero(held & np.isnan(rows.prices).any(axis=0) & market.listed[:count])
-    if not len(gapped):
-        return
     trial = Market._make(np.copy(each) if isinstance(each, np.ndarray) else each for each in market)
     unpriced = []
     for j in gapped:

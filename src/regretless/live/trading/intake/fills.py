@@ -18,7 +18,7 @@ from regretless.data.sources.files import file_sheet, is_path
 from regretless.data.sources.frames import as_frame, frame_sheet
 from regretless.data.sources.sheet import Sheet
 from regretless.live.journal import Event
-from regretless.live.trading.events import FILLS
+from regretless.live.trading.events import FILLS, filled
 from regretless.live.trading.intake.cuts import has_no_rows
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.stored import Rows, Stored
@@ -28,17 +28,9 @@ QUANTITIES = ("filled", "filledquantity", "filledqty", "quantity", "qty", "share
 PRICES = ("fill", "avg", "average", "avgfill", "trade", "exec", "execution", "price")  # `word` drops "price".
 FEES = ("fee", "fees", "commission", "commissions", "comm")
 SIDES = ("side", "action", "buysell")
-SIGNS = {
-    "buy": 1,
-    "b": 1,
-    "bot": 1,
-    "bought": 1,
-    "cover": 1,
-    "buytocover": 1,
-    "buytoopen": 1,
-    "buytoclose": 1,
-}
-SIGNS |= dict.fromkeys(("sell", "s", "sld", "sold", "short", "sellshort", "selltoopen", "selltoclose"), -1)
+BUYS = ("buy", "b", "bot", "bought", "cover", "buytocover", "buytoopen", "buytoclose")
+SELLS = ("sell", "s", "sld", "sold", "short", "sellshort", "selltoopen", "selltoclose")
+SIGNS = dict.fromkeys(BUYS, 1) | dict.fromkeys(SELLS, -1)
 FARTHEST = 0.3  # A fill's distance from the market's prices around it, as a share of them.
 
 
@@ -55,10 +47,8 @@ def read_fills(book: Stored, source: Any, written: Written) -> list[Fill]:
     if has_no_rows(source) or (isinstance(source, list | tuple) and not source):
         return []
     sheet = _sheet(source, written)
-    asset, quantity, price = (
-        _needed(sheet, *each)
-        for each in (("asset", words.SYMBOLS), ("quantity", QUANTITIES), ("price", PRICES))
-    )
+    asset = _needed(sheet, "asset", words.SYMBOLS)
+    quantity, price = _needed(sheet, "quantity", QUANTITIES), _needed(sheet, "price", PRICES)
     charges = [j for j, word in enumerate(sheet.words) if word in FEES]
     numbers = read_numbers(sheet, [quantity, price, *charges])
     quantities = _signed(sheet, quantity, numbers[:, 0])
@@ -66,55 +56,60 @@ def read_fills(book: Stored, source: Any, written: Written) -> list[Fill]:
     for column, faults in ((quantity, ~np.isfinite(quantities)), (price, unpriced & (quantities != 0))):
         for i in np.flatnonzero(faults).tolist():
             raise sheet.fault(i, column, "cannot be that of a fill")
-    fees = np.nansum(numbers[:, 2:], axis=1)
+    fees: Any = np.nansum(numbers[:, 2:], axis=1)
     for i, k in np.argwhere(np.isinf(numbers[:, 2:]) | ((numbers[:, 2:] < 0) & (fees <= 0).all())):
         raise sheet.fault(i, charges[k], "cannot be a fee: write what was paid as a positive number")
-    unknown = np.isfinite(numbers[:, 2:]).sum(axis=1) == 0
-    labels = trim(sheet.columns[asset]).to_pylist()
-    names = {
-        label: book.names[positions([label], book.settings.assets, sheet.name)[0]] for label in set(labels)
-    }
+    fees = np.where(np.isfinite(numbers[:, 2:]).any(axis=1), fees, None)
     times, ticks = _times(book, sheet, written)
-    return [
-        Fill(
-            str(times[i]),
-            names[labels[i]],
-            float(quantities[i]),
-            float(numbers[i, 1]),
-            None if unknown[i] else float(fees[i]),
-            int(ticks[i]),
-        )
-        for i in np.flatnonzero(quantities)
-    ]
+    columns = map(str, times), _assets(book, sheet, asset), quantities.tolist(), numbers[:, 1].tolist(), fees
+    return [fill for fill in map(Fill, *columns, ticks.tolist()) if fill.quantity]
 
 
 def place_fills(book: Stored, fills: list[Fill], rows: Rows, findings: Findings) -> list[Event]:
     """Return an event for each new row with fills. Those of the book's last row come first, under the row before."""
-    since = book.rows - book.journal.last_step().rows
-    reported = {
-        tuple(each[:4]) for event in book.journal.events(since) if event.kind == FILLS for each in event.value
-    }
-    if old := [fill for fill in fills if fill.tick < book.last_tick or fill[:4] in reported]:
+    times, grouped = np.append(book.last_tick, rows.ticks), dict[int, list[Fill]]()
+    for fill in sorted(_unreported(book, fills, findings), key=lambda fill: fill.tick):
+        grouped.setdefault(min(int(times.searchsorted(fill.tick)), len(rows.ticks)), []).append(fill)
+    marks, places = (
+        filled(np.vstack([book.last_prices, rows.prices])),
+        {name: j for j, name in enumerate(book.names)},
+    )
+    for t, group in grouped.items():
+        around = marks[max(0, t - 1) : t + 2, [places[fill.asset] for fill in group]]
+        room = FARTHEST * np.abs(around) + (np.ptp(around, axis=0) * 10 if book.settings.points else 0)
+        near = (np.abs([fill.price for fill in group] - around) <= room).any(axis=0)
+        for i in np.flatnonzero(np.isfinite(around).any(axis=0) & ~near):
+            findings.doubt(
+                f"{group[i].asset} filled at {group[i].price:.10g}, far from its price of {around[-1, i]:.10g}",
+                "give fills in the units of the prices",
+                "the fill is booked as it is",
+            )
+    return [
+        Event(book.rows + t - 1, FILLS, None, [fill[:5] for fill in group]) for t, group in grouped.items()
+    ]
+
+
+def _unreported(book: Stored, fills: list[Fill], findings: Findings) -> list[Fill]:
+    events = book.journal.events(book.rows - book.journal.last_step().rows)
+    reported = {tuple(each[:4]) for event in events if event.kind == FILLS for each in event.value}
+    old, new = list[Fill](), list[Fill]()
+    for fill in fills:
+        (old if fill.tick < book.last_tick or fill[:4] in reported else new).append(fill)
+    if old:
         findings.doubt(
             f"fills are from before the last step's orders ({len(old):,}), such as that of {old[0].asset} at "
             f"{time_text(old[0].time)}",
             "give only what has traded since those orders",
             "the old fills are left out, and the others are all that traded",
         )
-    times, grouped = np.append(book.last_tick, rows.ticks), dict[int, list[Any]]()
-    marks = pd.DataFrame(np.vstack([book.last_prices, rows.prices])).ffill().to_numpy()
-    for fill in sorted((fill for fill in fills if fill not in old), key=lambda fill: fill.tick):
-        t = min(int(times.searchsorted(fill.tick)), len(rows.ticks))
-        grouped.setdefault(book.rows + t - 1, []).append([*fill[:5]])
-        around = marks[max(0, t - 1) : t + 2, book.names.index(fill.asset)]
-        room = FARTHEST * np.abs(around) + (np.ptp(around) * 10 if book.settings.points else 0)
-        if np.isfinite(around).any() and not (np.abs(fill.price - around) <= room).any():
-            findings.doubt(
-                f"{fill.asset} filled at {fill.price:.10g}, far from its price of {around[-1]:.10g}",
-                "give fills in the units of the prices",
-                "the fill is booked as it is",
-            )
-    return [Event(row, FILLS, None, each) for row, each in grouped.items()]
+    return new
+
+
+def _assets(book: Stored, sheet: Sheet, column: int) -> list[str]:
+    labels, names = trim(sheet.columns[column]).to_pylist(), {name: name for name in book.names}
+    for label in set(labels) - names.keys():
+        names[label] = book.names[positions([label], book.settings.assets, sheet.name)[0]]
+    return [names[label] for label in labels]
 
 
 def _sheet(source: Any, written: Written) -> Sheet:

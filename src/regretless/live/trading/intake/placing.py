@@ -12,17 +12,21 @@ from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.revisions import Overlap, is_same
 from regretless.live.trading.stored import Stored
 
+SEARCHED, TELLING = 1000, 8  # An old piece is sought in so many rows, if so many of its prices change.
+
 
 def is_counted(table: Table) -> bool:
     """Say whether the index only counts rows from 0, so that nothing but their numbers can place them."""
     return not table.timed or (isinstance(table.index, pd.RangeIndex) and table.index.start == 0)
 
 
-def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool) -> Ints:
+def ticks_of(book: Stored, table: Table, overlap: int | None, compounds: bool, findings: Findings) -> Ints:
     calendar, count = book.settings.calendar, len(table.index)
     index = on_clock(table, book.blank.index, "the book", daily=not calendar.intraday)
     if is_counted(table):
         first = _first_row(book, table.values, overlap, compounds)
+        if first == book.rows:
+            _doubt_old_piece(book, table.values, compounds, findings)
         known = book.journal.column("time", first, first + count)
         return np.append(known, book.last_tick + np.arange(1, 1 + count - len(known)))
     ticks = calendar.ticks(index)
@@ -59,6 +63,19 @@ def _first_row(book: Stored, values: Floats, overlap: int | None, compounds: boo
     return book.rows
 
 
+def _doubt_old_piece(book: Stored, values: Floats, compounds: bool, findings: Findings) -> None:
+    """Rows with no times that repeat a stretch of the journal are more likely an old file than news."""
+    opening = values[:20]
+    if (np.abs(np.diff(opening, axis=0)) > 0).sum() < TELLING:
+        return
+    seen = _seen(book, max(0, book.rows - SEARCHED), compounds)
+    for i in np.flatnonzero(is_same(opening[0], seen[: max(0, len(seen) + 1 - len(opening))]).all(axis=1)):
+        if is_same(opening, seen[i : i + len(opening)]).all():
+            what = f"the prices have no times, and begin as those of {len(seen) - i:,} rows ago did"
+            findings.doubt(what, "give the new rows", "they are new")
+            return
+
+
 def _stated(overlap: int | None, most: int) -> int:
     """Rows in which nothing moves may be seen ones, or new ones of a quiet market. Only the user knows."""
     if overlap is None:
@@ -87,11 +104,9 @@ def find_overlap(
     Rows from before the book began, or with no prices, say nothing. Only the book's last `most` rows are checked.
     """
     checked = 0 if most is None else max(0, book.rows - most)
-    first, span, known = book.rows, len(ticks), ticks[:0]
-    while span and first > 0 and not (len(known) and known[0] <= ticks[0]):
-        first, span = max(0, book.rows - span), 4 * span
-        known = book.journal.column("time", first)
-    useful = (ticks >= (known[0] if len(known) else np.inf)) & ~np.isnan(values).all(axis=1)
+    first = book.journal.search("time", ticks[0]) if len(ticks) else book.rows
+    known = book.journal.column("time", first)
+    useful = ~np.isnan(values).all(axis=1) & (first > 0 or ticks >= known[0])
     values, ticks, events = values[useful], ticks[useful], book.journal.events(first)
     places = known.searchsorted(ticks)
     found = known[places] == ticks

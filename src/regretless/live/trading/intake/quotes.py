@@ -16,14 +16,10 @@ from regretless.live.trading.stored import Stored
 
 
 def read_quotes(
-    book: Stored, listed: Flags, winding: Flags, source: Any, given: Reading
+    book: Stored, listed: Flags, wanted: Flags, source: Any, given: Reading
 ) -> tuple[Table, bool]:
-    """Return the table with the book's columns, and whether it holds each row's move and not its level.
-
-    A retired asset's prices are left out, unless it is `winding` down.
-    """
+    """Return the table with the book's columns, and whether it holds each row's move and not its level."""
     settings, assets = book.settings, book.blank.assets
-    wanted = ~book.retired | winding
     reading: Any = settings.reading | {"assets": assets[wanted] if settings.reading["assets"] else None}
     reading["date_format"] = reading["date_format"] or settings.date_order
     reading |= {key: value for key, value in given.items() if value is not None}
@@ -32,9 +28,9 @@ def read_quotes(
     kind, saved = reading["kind"], settings.reading["kind"]
     if kind != saved and kind in KINDS and (kind in LEVELS or (kind == "pnl") != settings.points):
         raise InputError(f"the book was saved from {saved}, so it cannot go on with {kind}")
-    table = load_quotes(_as_table(source, assets), **reading)
+    table = load_quotes(_as_table(source, settings.assets), **reading)
     if table.labelled:
-        columns = _columns(table, assets)
+        columns = _columns(table, settings.assets)
     elif len(table.labels) in (len(assets), wanted.sum()):
         columns = np.flatnonzero(wanted | (len(table.labels) == len(assets))).tolist()
     else:
@@ -52,15 +48,19 @@ def read_quotes(
     return replace(table, values=values, labels=assets), kind not in LEVELS
 
 
-def _as_table(source: Any, assets: pd.Index) -> Any:
+def _as_table(source: Any, assets: list[Any]) -> Any:
     """Turn one row, as `frame.iloc[t]` or `array[t]` gives it, into a table."""
-    if isinstance(source, pd.Series) and source.index.dtype.kind == "O" and source.index.isin(assets).any():
-        return source.to_frame().T
+    if (
+        isinstance(source, pd.Series)
+        and source.index.dtype.kind == "O"
+        and set(assets) & {*source.index.tolist()}
+    ):
+        return pd.DataFrame(source.to_numpy()[None], [source.name or 0], source.index)
     return source[None] if isinstance(source, np.ndarray) and source.ndim == 1 and len(assets) > 1 else source
 
 
-def _columns(table: Table, assets: pd.Index) -> list[int]:
+def _columns(table: Table, assets: list[Any]) -> list[int]:
     try:
-        return positions(table.labels, assets, table.name)
+        return positions(table.labels.tolist(), assets, table.name)
     except InputError as error:
         raise InputError(f"{error}. Leave it out with --assets, or add it with `regretless add`") from None

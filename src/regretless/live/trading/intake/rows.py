@@ -33,7 +33,7 @@ class Arrival(NamedTuple):
 def read_rows(
     book: Stored,
     market: Market,
-    winding: Flags,
+    wanted: Flags,
     source: Any,
     split: Any,
     overlap: int | None,
@@ -41,9 +41,9 @@ def read_rows(
     findings: Findings,
 ) -> Arrival:
     overlap = None if overlap is None else whole("overlap", overlap)
-    table, compounds = read_quotes(book, market.listed, winding, source, reading)
+    table, compounds = read_quotes(book, market.listed, wanted, source, reading)
     splits, last = _stated(book, split, compounds), book.last_prices
-    given = ticks_of(book, table, overlap, compounds)
+    given = ticks_of(book, table, overlap, compounds, findings)
     old = int(given.searchsorted(book.last_tick, "right"))
     prices, findings.notes = table.values[old:], findings.notes + table.notes
     unterminated = bool(len(prices)) and doubt_cut_prices(book, source, prices[-1], findings)
