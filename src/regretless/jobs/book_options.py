@@ -1,14 +1,13 @@
 """The options of a stored book's commands."""
 
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 from regretless.core.options import Input, Option, Positive, Table
 from regretless.data.options import Reading
 from regretless.jobs.follow.options import CostOptions
-from regretless.limits.options import LimitOptions
+from regretless.limits.options import AssetLimits, LimitOptions
 
 ALLOCATE, TERMS = "A book of allocate", "The new asset's terms, if the others' differ"
-Term = Annotated[float | str | None, Option("As in follow.", TERMS)]
 
 
 class StepOptions(Reading, LimitOptions, CostOptions, total=False):
@@ -32,19 +31,12 @@ class SetOptions(LimitOptions, CostOptions, total=False):
     rate: Annotated[float | None, Option("The interest on borrowed money.", ALLOCATE)]
 
 
-class AddOptions(TypedDict, total=False):
+class AddOptions(AssetLimits, CostOptions, total=False):
+    """A new asset needs its own limits and costs where the others' differ."""
+
     credit: Annotated[
         bool | None, Option("Judge a new strategy on its past too, although that is hindsight.")
     ]
     units: Annotated[Any, Option("What a new strategy's table holds: shares, value or weights.")]
-    max_asset_trade: Term
-    max_position: Term
-    max_value: Term
-    max_participation: Term
-    lot: Term
-    multiplier: Term
-    fee: Term
-    impact: Term
-    borrow: Term
-    commission: Term
+    multiplier: Annotated[float | None, Option("Its money per point of price.", TERMS)]
     group: Annotated[str | None, Option("Its group, for max_group.", TERMS)]

@@ -47,7 +47,7 @@ class Limit(Input):
         return self.unit == Unit.MONEY and self.shape != Shape.VOLATILITY
 
 
-class LimitOptions(TypedDict, total=False):
+class BookLimits(TypedDict, total=False):
     max_vol: Annotated[
         ByAsset | None,
         Limit(
@@ -69,14 +69,6 @@ class LimitOptions(TypedDict, total=False):
             "The most net money in a group. One number, or one per group.", shape=Shape.GROUP, unit=Unit.MONEY
         ),
     ]
-    max_value: Annotated[
-        ByAsset | None,
-        Limit("The most money in an asset. One number, or A=1,B=2.", shape=Shape.POSITION, unit=Unit.MONEY),
-    ]
-    max_position: Annotated[
-        ByAsset | None,
-        Limit("The most shares of an asset. One number, or A=1,B=2.", shape=Shape.POSITION, unit=Unit.SHARES),
-    ]
     max_trade: Annotated[
         ByAsset | None,
         Limit(
@@ -86,6 +78,19 @@ class LimitOptions(TypedDict, total=False):
     max_trade_value: Annotated[
         ByAsset | None,
         Limit("The largest Euclidean length of a row's trade, in money.", shape=Shape.TRADE, unit=Unit.MONEY),
+    ]
+
+
+class AssetLimits(TypedDict, total=False):
+    """Those with a level for each asset, which a stored book also takes for an asset that is added."""
+
+    max_value: Annotated[
+        ByAsset | None,
+        Limit("The most money in an asset. One number, or A=1,B=2.", shape=Shape.POSITION, unit=Unit.MONEY),
+    ]
+    max_position: Annotated[
+        ByAsset | None,
+        Limit("The most shares of an asset. One number, or A=1,B=2.", shape=Shape.POSITION, unit=Unit.SHARES),
     ]
     max_asset_trade: Annotated[
         ByAsset | None,
@@ -99,10 +104,13 @@ class LimitOptions(TypedDict, total=False):
             unit=Unit.VOLUME,
         ),
     ]
-    long_only: Annotated[bool | None, Option("Never sell short.", PANEL)]
     lot: Annotated[
         ByAsset | None, Input("Hold whole lots of this many shares. One number, or A=1,B=2.", PANEL)
     ]
+
+
+class LimitOptions(BookLimits, AssetLimits, total=False):
+    long_only: Annotated[bool | None, Option("Never sell short.", PANEL)]
     groups: Annotated[
         ByAsset | None, Input("Each asset's group, for max_group: a file, or A=tech,B=oil.", PANEL)
     ]
