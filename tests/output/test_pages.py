@@ -12,6 +12,8 @@ from playwright.sync_api import sync_playwright
 
 import regretless as rl
 from regretless.output import page
+from regretless.output.pursuit import verdict
+from regretless.output.regret import split_regret
 
 NAMES = [
     "</script><script>window.ran=1</script>",
@@ -183,3 +185,11 @@ def test_the_example_draws_the_paper_s_figures(tmp_path, monkeypatch):
     runpy.run_path(str(Path(__file__).parents[2] / "examples/paper_figures.py"), run_name="__main__")
     written = (tmp_path / "figures.html").read_text(encoding="utf-8")
     assert all(word in written for word in ("Figure 1.", "Figure 2b.", "CFLL", "simulated", "Foresight"))
+
+
+def test_the_rounding_of_long_sums_is_not_shown_as_a_cost():
+    summary = split_regret(6e6, {"a": 7e6}, pursuit_cost=3.6e-10)
+    assert verdict(summary, "The book", "a").endswith(
+        "1,000,000 from choosing whom to follow, and 0 from catching up."
+    )
+    assert "and 0.5 from" in verdict(split_regret(6e6, {"a": 7e6}, 0.5), "The book", "a")

@@ -10,7 +10,7 @@ from regretless.core.state import Flags, Floats, Ints
 from regretless.output import drawing
 from regretless.output.axes import axis, in_panel, label, panels, ticks
 from regretless.output.drawing import FAINT, GREY, INK, RED, Figure, Trace
-from regretless.output.regret import telling_bound
+from regretless.output.regret import rounding, telling_bound
 from regretless.output.report import amount, count, percent
 from regretless.output.thinning import means
 
@@ -21,20 +21,23 @@ def verdict(summary: Mapping[str, Any], who: str, best: str) -> str:
     def made(pnl: float) -> str:
         return f"{'made' if pnl >= 0 else 'lost'} {amount(abs(pnl))}"
 
+    regret, selection, pursuit = _regrets(summary)
     return (
         f"{who} {made(summary['pnl'])}. In hindsight the best was {best}, which "
-        f"{made(summary['strategies'][summary['best']])}. So regret is {amount(summary['regret'])}: "
-        f"{amount(summary['selection_regret'])} from choosing whom to follow, "
-        f"and {amount(summary['pursuit_cost'])} from catching up."
+        f"{made(summary['strategies'][summary['best']])}. So regret is {regret}: "
+        f"{selection} from choosing whom to follow, and {pursuit} from catching up."
     )
 
 
+def _regrets(summary: Mapping[str, Any]) -> list[str]:
+    """Spell the regret and its two parts. What only comes of rounding long sums is 0."""
+    noise = rounding(np.array([summary["pnl"], *summary["strategies"].values()]))
+    parts = summary["regret"], summary["selection_regret"], summary["pursuit_cost"]
+    return [amount(0.0 if abs(part) < noise else part) for part in parts]
+
+
 def regret_headlines(summary: Mapping[str, Any]) -> dict[str, str]:
-    headlines = {
-        "Regret": amount(summary["regret"]),
-        "Selection regret": amount(summary["selection_regret"]),
-        "Pursuit cost": amount(summary["pursuit_cost"]),
-    }
+    headlines = dict(zip(("Regret", "Selection regret", "Pursuit cost"), _regrets(summary), strict=True))
     if (bound := telling_bound(summary)) is not None:
         unless = ", if payoffs do not react to the book" if summary["bound_holds"] == "in expectation" else ""
         headlines[f"Bound, {summary['bound_holds']}{unless}"] = amount(bound)
