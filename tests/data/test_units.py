@@ -183,3 +183,12 @@ def test_the_code_for_a_missing_return_is_known_after_arithmetic():
         rl.read_prices(percents / 100, kind="returns")
     prices = rl.read_prices(percents / 100, kind="returns", missing=-0.9999)
     assert prices["A"].iloc[-1] == pytest.approx(1.21)
+
+
+@pytest.mark.parametrize(
+    ("size", "units", "noted"), [(2.5, None, True), (2.5, "shares", False), (250.5, None, False)]
+)
+def test_shares_that_may_be_leveraged_weights_are_noted(size, units, noted):
+    prices = load_prices(DAILY)
+    load_targets(DAILY * 0 + size, prices, "mine", units, capital=True)
+    assert any("leveraged weights" in note for note in prices.notes) == noted

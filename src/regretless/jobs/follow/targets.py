@@ -22,6 +22,7 @@ from regretless.data.targets import Targets, by_position, first_rows, place
 
 GENERAL = ("0", *words.AMOUNTS, *words.VALUES, *words.WEIGHTS)
 UNITS = {"shares": (), "value": words.VALUES, "weights": words.WEIGHTS}  # What else a column may be called.
+MOST_LEVERAGE = 25
 
 
 def load_targets(
@@ -31,6 +32,10 @@ def load_targets(
     table = read_targets(source, prices.assets, f"strategy {name}", prices.written, units, capital)
     values = table.values
     prices.remarks.extend(table.notes)
+    if units is None and capital and not prices.points and look_like_weights(values, capital, MOST_LEVERAGE):
+        prices.remarks.append(
+            f'{table.name}: Read as shares. If these are leveraged weights, pass units="weights".'
+        )
     if is_one_target(source, prices.assets):
         return Targets(np.zeros(1, np.int64), values)
     if table.timed and (table.index is prices.index or table.index.equals(prices.index)):
@@ -87,10 +92,12 @@ def _why_not_shares(table: Table, has_cash: bool, capital: bool) -> str | None:
     return "these look like weights" if look_like_weights(table.values, capital) else None
 
 
-def look_like_weights(values: Floats, capital: bool) -> bool:
+def look_like_weights(values: Floats, capital: bool, most_gross: float = 3) -> bool:
     for rows in (values[:: len(values) // 16 + 1], values):  # A sample clears most tables of shares.
         gross = np.fmax(np.abs(rows), 0).sum(axis=1)
-        if gross.max() > 3 or not (capital or (np.abs(np.nansum(rows, axis=1) - 1)[gross > 0] < 0.02).all()):
+        if gross.max() > most_gross or not (
+            capital or (np.abs(np.nansum(rows, axis=1) - 1)[gross > 0] < 0.02).all()
+        ):
             return False
     return bool((values % 1 > 0).any())
 
