@@ -58,12 +58,15 @@ def move_or_wait(limits: Limits, position: Floats, target: Floats) -> int:
 @jitable
 def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float) -> int:
     """Turn `target` into the next position. `risk` is its variance, if that is already measured."""
-    outcome = 0
-    for j in range(len(target)):
-        capped = min(max(target[j], limits.low[j]), limits.high[j]) if limits.open[j] else 0.0
-        if capped != target[j]:
-            target[j], risk = capped, UNMEASURED
-            outcome |= CLIPPED if limits.open[j] else 0
+    changed = clipped = 0
+    for j in range(len(target)):  # With no branches, so that it runs in vector lanes.
+        asked = target[j]
+        capped = min(max(asked, limits.low[j]), limits.high[j])
+        capped = capped if limits.open[j] else 0.0
+        target[j] = capped
+        changed += capped != asked
+        clipped += (capped != asked) & limits.open[j]
+    risk, outcome = UNMEASURED if changed else risk, CLIPPED if clipped else 0
     if balance(limits.general, limits, limits.scratch[FLAT], target):
         risk, outcome = UNMEASURED, outcome | CLIPPED
     if risk == UNMEASURED and limits.per_variance[0] > 0:

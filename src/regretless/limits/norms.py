@@ -152,10 +152,15 @@ def is_inside(limits: Limits, position: Floats) -> bool:
 @jitable(reorder=True)
 def pace(limits: Limits, before: Floats, after: Floats) -> float:
     """Return the squared share of the tightest trade limit that a trade uses."""
-    shares = value = single = 0.0
+    shares = value = singles = 0.0
     for j in range(len(after)):
-        size = (after[j] - before[j]) ** 2
+        size, per = (after[j] - before[j]) ** 2, limits.per_asset_trade[j]
         shares += size
         value += size * limits.price[j] ** 2
-        single = max(single, size * limits.per_asset_trade[j] if size > 0 else 0.0)
-    return max(shares * limits.per_trade[0], value * limits.per_trade_value[0], single)
+        singles += size * per if size > 0 else 0.0
+    used = max(shares * limits.per_trade[0], value * limits.per_trade_value[0])
+    if singles > used:  # A sum runs in vector lanes, and a maximum does not.
+        for j in range(len(after)):
+            size = (after[j] - before[j]) ** 2
+            used = max(used, size * limits.per_asset_trade[j] if size > 0 else 0.0)
+    return used

@@ -85,25 +85,23 @@ def settle(accounts: Accounts, asset: int) -> None:
             accounts.pending[slot, holder, asset] = 0.0
 
 
-@jitable
+@jitable(reorder=True)
 def order(accounts: Accounts, market: Market, holder: int, slot: int, position: Floats) -> None:
     """Order the trade to a new position. With no delay it fills at once."""
     if accounts.absent[holder]:
         copy(accounts.planned[holder], position)
+    moves, planned, traded = accounts.moves[holder], accounts.planned[holder], 0.0
     for j in range(len(position)):
-        accounts.moves[holder, j] = position[j] - accounts.planned[holder, j]
-        accounts.planned[holder, j] = position[j]
+        move = position[j] - planned[j]
+        moves[j], planned[j] = move, position[j]
+        traded += abs(move) * market.price[j]
     if accounts.delay:
-        for j in range(len(position)):
-            accounts.pending[slot, holder, j] = accounts.moves[holder, j]
+        copy(moves, accounts.pending[slot, holder])
         return
-    traded = 0.0
-    for j in range(len(position)):
-        accounts.held[holder, j] = position[j]
-        traded += abs(accounts.moves[holder, j]) * market.price[j]
+    copy(position, accounts.held[holder])
     accounts.traded[holder] += traded
     if accounts.costly:
-        _charge(accounts, market, holder, accounts.moves[holder])
+        _charge(accounts, market, holder, moves)
 
 
 @jitable
