@@ -9,8 +9,11 @@ import numpy as np
 from regretless.algorithms.rules.base import Rule, update
 from regretless.algorithms.rules.exponential import decay, fall_behind, rate
 from regretless.algorithms.vectors import divide
+from regretless.core.compiled import jitable
 from regretless.core.errors import positive
 from regretless.core.state import Floats, cell
+
+SMALL = 0.05  # Below this, both series are exact to the last digit.
 
 
 class AdaHedgeState(NamedTuple):
@@ -65,11 +68,31 @@ class AdaHedge(Rule):
 def _update(state: AdaHedgeState, losses: Floats, suffered: float) -> None:
     weights, behind, mass, gap, per_gap = state
     temperature = gap[0] * per_gap
-    rise = fall_behind(behind, losses)
-    new_mass = decay(behind, 0.0, rate(temperature), weights)
-    excess = suffered - rise + temperature * math.log(new_mass / mass[0])
-    if excess > 0:
-        gap[0] += excess
-        new_mass = decay(behind, 0.0, rate(gap[0] * per_gap), weights)
-    mass[0] = new_mass
-    divide(weights, new_mass)
+    rise, eta = fall_behind(behind, losses), rate(temperature)
+    excess = temperature * _log_moment(weights, losses, suffered, eta)
+    if math.isnan(excess):
+        excess = suffered - rise + temperature * math.log(decay(behind, 0.0, eta, weights) / mass[0])
+    gap[0] += max(excess, 0.0)
+    mass[0] = decay(behind, 0.0, rate(gap[0] * per_gap), weights)
+    divide(weights, mass[0])
+
+
+@jitable(reorder=True)
+def _log_moment(weights: Floats, losses: Floats, suffered: float, eta: float) -> float:
+    """Return ln Σ wᵢ·exp(η·(suffered − lossᵢ)) by its series, or NaN if the round is too large for that.
+
+    Most rounds are small, and so need only one exponential for each expert.
+    """
+    rise, large = 0.0, 0
+    for i in range(len(weights)):
+        x = eta * (float(suffered) - float(losses[i]))
+        square = x * x
+        low = (1 + x / 2) + square * (1 / 6 + x * (1 / 24))
+        high = (1 / 120 + x * (1 / 720)) + square * (1 / 5040 + x * (1 / 40320))
+        rise += float(weights[i]) * x * (low + square * square * high)
+        large += not square < SMALL**2
+    if large:
+        return math.nan
+    if abs(rise) > SMALL**2 / 2:
+        return math.log1p(rise)
+    return rise * ((1 - rise / 2) + rise * rise * (1 / 3 - rise / 4 + rise * rise * (1 / 5)))
