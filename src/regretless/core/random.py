@@ -1,5 +1,7 @@
 """Random numbers whose whole state is one integer, so that a stored run carries on with the same draws."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,7 +12,12 @@ Stream = NDArray[np.uint64]
 
 def stream(seed: int, *purpose: int) -> Stream:
     """Return a new stream. Streams that differ in `purpose` are independent."""
-    return np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64).astype(np.uint64)
+    return np.array([_first_word(seed, purpose)], np.uint64)
+
+
+@functools.lru_cache
+def _first_word(seed: int, purpose: tuple[int, ...]) -> int:
+    return int(np.random.SeedSequence(seed, spawn_key=purpose).generate_state(1, np.uint64)[0])
 
 
 @kernel

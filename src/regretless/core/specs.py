@@ -78,6 +78,7 @@ class Family(Generic[Kind]):
 
     def __init__(self, noun: str, base: type[Kind], package: str, own: type[Own] | None = None) -> None:
         self.noun, self.base, self.package, self.own = noun, base, package, own
+        self._named = functools.lru_cache(self._read)  # Specs are frozen, so one can serve many runs.
 
     @functools.cached_property
     def members(self) -> dict[str, type[Kind]]:
@@ -101,6 +102,9 @@ class Family(Generic[Kind]):
             return spec
         if not isinstance(spec, str):
             raise InputError(f"a {self.noun} is a spec such as {next(iter(self.members))!r}, not {spec!r}")
+        return self._named(spec)
+
+    def _read(self, spec: str) -> Kind:
         name, _, parameters = spec.partition(":")
         member = self.members.get(name.strip().lower())
         if member is None:

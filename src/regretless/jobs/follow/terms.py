@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import re
 import statistics
 from collections.abc import Mapping
@@ -38,6 +39,9 @@ def read_term(
     """
     if isinstance(value, bool):
         raise InputError(f"{name} must be numbers, not {value}")
+
+    if isinstance(value, int | float) and math.isfinite(value):
+        return np.full(len(labels), float(value)), np.False_
 
     def history(percent: float) -> Table | None:
         return _history(
