@@ -7,6 +7,7 @@ import numba
 import pytest
 
 import regretless
+from regretless.core.cache import _STEERING
 from regretless.core.compiled import generic
 from regretless.core.fingerprint import fingerprint
 
@@ -106,7 +107,7 @@ def test_only_the_policy_imports_numba():
     """A step that was compiled by other means would be missing from its kernels' fingerprints."""
     files = Path(regretless.__file__).parent.rglob("*.py")
     users = {file.stem for file in files if re.search(rb"(import|from) numba", file.read_bytes())}
-    assert users == {"compiled", "linking", "cache", "fingerprint", "references"}
+    assert users == {*_STEERING, "fingerprint"}
 
 
 def test_two_states_of_one_name_are_refused():

@@ -22,6 +22,7 @@ import numpy as np
 from numba.core import serialize, sigutils
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
 from regretless.core.fingerprint import fingerprint
@@ -30,11 +31,12 @@ log = logging.getLogger("regretless")
 
 KEPT_FOR = 30 * 24 * 3600  # Seconds since a file's last use.
 _CORE = Path(__file__).parent
+# These files steer the compiler from outside the kernels.
+_STEERING = "compiled", "pipeline", "lowering", "references", "gathering", "cache"
 _TOOLS = (
     sys.version,
     *(library.__version__ for library in (numba, llvmlite, np)),
-    # These files steer the compiler from outside the kernels.
-    *((_CORE / name).read_bytes() for name in ("compiled.py", "linking.py", "references.py", "cache.py")),
+    *((_CORE / f"{name}.py").read_bytes() for name in _STEERING),
 )
 _NUMBA_SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
 
@@ -46,7 +48,7 @@ class KernelCache(NullCache):
         self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        target_context.refresh()
+        rtsys.initialize(target_context)  # Only a compile needs the rest of Numba, which is slow to import.
         name = self._name(sig, target_context.codegen())
         for folder in _folders():
             if contents := _read(folder / name):

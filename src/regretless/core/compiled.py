@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from regretless.core.cache import KernelCache
-from regretless.core.linking import AsPart, AsWhole
+from regretless.core.pipeline import AsPart, AsWhole
 
 
 def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
@@ -93,16 +93,13 @@ def assume(fact: bool) -> None:
     assert fact
 
 
-@intrinsic
-def _assume(_: Any, fact: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.assume(arguments[0])
-        return context.get_dummy_value()
-
-    return numba.none(numba.boolean), emit
+type_callable(assume)(lambda context: lambda fact: numba.none)
 
 
-overload(assume, inline="always", strict=False)(lambda fact: lambda fact: _assume(fact))  # type: ignore[call-arg]
+@lower_builtin(assume, numba.boolean)
+def _assume(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.assume(arguments[0])
+    return context.get_dummy_value()
 
 
 def kernel(

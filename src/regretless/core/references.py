@@ -4,14 +4,17 @@ Numba passes a NamedTuple as all of its words, seven or more for each array, and
 assignment. For a state of a hundred arrays that is most of the time that compiling takes.
 """
 
+import functools
+import itertools
 import zlib
 from typing import Any, TypeVar
 
-from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, register_model, typeof_impl, unbox
+
+from regretless.core.lowering import DATA, SHAPE, Word
 
 State = TypeVar("State", bound=type)
 
@@ -28,27 +31,42 @@ def by_reference(state: State) -> State:
 
 
 class Reference(types.Type):
-    def __init__(self, instance_class: Any, members: tuple[types.Type, ...]) -> None:
-        self.instance_class, self.members = instance_class, members
+    def __init__(self, instance_class: Any, members: tuple[types.Type, ...], *details: Any) -> None:
+        self.instance_class, self.members, self._details = instance_class, members, details
         # Every step's symbol spells out its arguments' names, so this one is kept short.
-        super().__init__(f"{instance_class.__name__}@{zlib.crc32(repr(members).encode()):08x}")
+        super().__init__(f"{instance_class.__name__}@{zlib.crc32(repr((members, details)).encode()):08x}")
 
     @property
     def key(self) -> tuple[Any, ...]:
-        return self.instance_class, self.members
-
-
-def _layout(manager: Any, kind: types.Type) -> ir.Type:
-    """States within a state lie in its own memory, so that reaching one loads nothing."""
-    if isinstance(kind, Reference):
-        return ir.LiteralStructType([_layout(manager, member) for member in kind.members])
-    return manager.lookup(kind).get_value_type()
+        return self.instance_class, self.members, self._details
 
 
 @register_model(Reference)
 class _Model(models.PrimitiveModel):
+    """A state lies in memory as words, with the states that it holds, so that reaching one loads nothing."""
+
     def __init__(self, manager: Any, kind: Reference) -> None:
-        super().__init__(manager, kind, _layout(manager, kind).as_pointer())
+        super().__init__(manager, kind, Word.as_pointer())
+
+
+def members_of(kind: Any) -> tuple[Any, ...]:
+    return kind.members if isinstance(kind, Reference) else tuple(kind)
+
+
+@functools.cache
+def _starts(kind: Any) -> tuple[int, ...]:
+    """Return the word at which each member of a type starts, and then the type's length."""
+    if isinstance(kind, Reference | types.BaseTuple):
+        return 0, *itertools.accumulate(_starts(member)[-1] for member in members_of(kind))
+    return (SHAPE + 2 * kind.ndim if isinstance(kind, types.Array) else 1,)
+
+
+def address_of(builder: Any, kind: Any, state: Any, place: int) -> Any:
+    return _past(builder, state, _starts(kind)[place])
+
+
+def _past(builder: Any, address: Any, words: int) -> Any:
+    return builder.gep(address, [Word(words)], inbounds=True)
 
 
 @infer_getattr
@@ -62,59 +80,54 @@ class _Fields(AttributeTemplate):
 @lower_getattr_generic(Reference)
 def _get(context: Any, builder: Any, kind: Reference, state: Any, name: str) -> Any:
     place = kind.instance_class._fields.index(name)
-    member, address = kind.members[place], cgutils.gep_inbounds(builder, state, 0, place)
-    if isinstance(member, Reference):
+    return read(context, builder, kind.members[place], address_of(builder, kind, state, place))
+
+
+def read(context: Any, builder: Any, kind: Any, address: Any) -> Any:
+    if isinstance(kind, Reference):
         return address
-    value = _load(builder, address)
-    if context.enable_nrt:
-        context.nrt.incref(builder, member, value)
+    if isinstance(kind, types.BaseTuple):
+        parts = (
+            read(context, builder, each, address_of(builder, kind, address, i))
+            for i, each in enumerate(members_of(kind))
+        )
+        return context.make_tuple(builder, kind, [*parts])
+    form = context.get_value_type(kind)
+    value = _load(builder, address, form)
+    if isinstance(
+        kind, types.Array
+    ):  # The optimiser forgets what it was told of a whole array as it splits one.
+        value = builder.insert_value(
+            value, _load(builder, _past(builder, address, DATA), form.elements[DATA]), DATA
+        )
+        for axis in range(kind.ndim):
+            length = _load(builder, _past(builder, address, SHAPE + axis), Word)
+            value = builder.insert_value(value, length, [SHAPE, axis])
     return value
 
 
-def _load(builder: Any, address: Any) -> Any:
-    """No store can change a tuple. Told so of each word, the optimiser may keep it in a register or load it again."""
-    form = address.type.pointee
-    if not isinstance(form, ir.Aggregate):
-        word = builder.load(address)
-        word.set_metadata("invariant.load", builder.module.add_metadata([]))
-        return word
-    value = ir.Constant(form, None)
-    for place in range(len(form)):
-        value = builder.insert_value(
-            value, _load(builder, cgutils.gep_inbounds(builder, address, 0, place)), place
-        )
+def _load(builder: Any, address: Any, form: Any) -> Any:
+    """No store can change a tuple. Told so, the optimiser may keep a word in a register or load it again."""
+    value = builder.load(builder.bitcast(address, form.as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
 
 
 @unbox(Reference)
 def _unbox(kind: Reference, state: Any, boxing: Any) -> NativeValue:
-    builder, context = boxing.builder, boxing.context
-    fields: list[tuple[types.Type, NativeValue]] = []
+    """The arrays are borrowed from the caller, and their types have been checked, so nothing can fail."""
+    builder, api = boxing.builder, boxing.pyapi
 
-    def fill(kind: Reference, state: Any, memory: Any) -> None:
-        for place, member in enumerate(kind.members):
-            item, address = (
-                boxing.pyapi.tuple_getitem(state, place),
-                cgutils.gep_inbounds(builder, memory, 0, place),
-            )
-            if isinstance(member, Reference):
-                fill(member, item, address)
-            else:
-                fields.append((member, boxing.unbox(member, item)))
-                builder.store(fields[-1][1].value, address)
+    def fill(kind: Any, value: Any, address: Any) -> None:
+        if isinstance(kind, Reference | types.BaseTuple):
+            for place, member in enumerate(members_of(kind)):
+                fill(member, api.tuple_getitem(value, place), address_of(builder, kind, address, place))
+        elif isinstance(kind, types.Array):
+            api.numba_array_adaptor(value, builder.bitcast(address, api.voidptr))
+        else:
+            number = boxing.unbox(kind, value).value
+            builder.store(number, builder.bitcast(address, number.type.as_pointer()))
 
-    def release() -> None:
-        for member, native in fields:
-            if native.cleanup:
-                native.cleanup()
-            if context.enable_nrt:
-                context.nrt.decref(builder, member, native.value)
-
-    memory, failed = (
-        cgutils.alloca_once(builder, _layout(context.data_model_manager, kind)),
-        cgutils.false_bit,
-    )
+    memory = cgutils.alloca_once(builder, Word, size=_starts(kind)[-1])
     fill(kind, state, memory)
-    for _, native in fields:
-        failed = builder.or_(failed, native.is_error)
-    return NativeValue(memory, is_error=failed, cleanup=release)
+    return NativeValue(memory)

@@ -132,7 +132,7 @@ def _propose(
     return scale
 
 
-@jitable
+@jitable(inline=False)
 def _choose(
     state: Combination, payoffs: Floats, positions: Floats, year: float, target: float, mix: Floats
 ) -> float:

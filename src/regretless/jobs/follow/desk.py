@@ -16,6 +16,7 @@ from regretless.core.state import Floats, Ints, cell
 from regretless.jobs.follow.accounts import BORROW, Accounts, open_accounts
 from regretless.jobs.follow.mandate import SHARES, STATED, TERMS, VOLUME_ROWS, Mandate
 from regretless.jobs.follow.options import COSTS
+from regretless.jobs.follow.settings import DATED
 from regretless.jobs.follow.survey import Survey, start_survey
 from regretless.limits.enforcement import AnyAmount, WholeLots
 from regretless.limits.levels import Levels, set_limits
@@ -38,7 +39,7 @@ class Desk(NamedTuple):
 
     strategies: int
     pair: bool | None  # True for two assets, else None: a type of its own, so a loop of its own.
-    plain: Any  # For the paper's desk (a pair, two strategies, fixed risk, no costs), a 0 for each book; else None.
+    plain: bool  # The paper's desk: a pair, two strategies, fixed risk and no costs.
     step: float  # What a follower takes to be its longest move.
     market: Market
     risk: Risk
@@ -86,7 +87,7 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     market, start = open_market(assets, layout.patience, settings.points), settings.array("holdings", 0.0)
     risk = _start_risk(settings, holders)
     rolling, mandate = settings["risk"] == "rolling", _open_mandate(settings, layout)
-    costly = any(settings.array(name, 0.0).any() for name in COSTS)
+    costly = any(settings.array(name).any() for name in COSTS if name in settings)
     others = settings.keys() & LIMITS.keys() - {"max_vol", "max_trade", "max_position"}
     extras = rolling or costly or mandate or others or settings["delay"]
     unbounded, lots = np.full(assets, np.inf), "lot" in settings
@@ -95,7 +96,7 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     desk = Desk(
         strategies,
         assets == 2 or None,
-        (0,) * books if assets == strategies == 2 and not extras else None,
+        assets == strategies == 2 and not extras,
         # In lots a stage of a chase could round to nothing, so the book heads for the leader itself.
         float(step) if step > 0 and not lots else math.inf,
         market,
@@ -149,11 +150,12 @@ def state_terms(desk: Desk, settings: Any, layout: Layout) -> None:
     """Write the settings' limits and costs into a desk. Dated ones stay as they stand."""
     levels = desk.mandate.levels if desk.mandate else _open_levels(settings, layout.assets)
     for row, name in enumerate(TERMS):
-        if name not in settings.dated:
-            levels.values[row] = settings.array(name)
-    levels.retired[:] = np.isin(np.arange(layout.assets), settings.retired)
+        if settings.get(name) != DATED:
+            levels.values[row] = settings.array(name) if name in settings else math.nan
+    levels.retired[:] = False
+    levels.retired[settings.retired] = True
     desk.limits.lot[:], desk.limits.group[:] = settings.array("lot", 0.0), settings.group_codes
-    desk.accounts.rates[:] = np.nan_to_num(levels.values[: len(COSTS)])
+    desk.accounts.rates[:] = np.fmax(levels.values[: len(COSTS)], 0.0)
     desk.accounts.rates[BORROW] /= YEAR if layout.dated else 1
     if desk.mandate:
         desk.mandate.capital[STATED] = settings.get("capital", 0.0)

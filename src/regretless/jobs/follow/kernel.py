@@ -12,12 +12,12 @@ from regretless.algorithms.market import observe
 from regretless.algorithms.strategies import Style
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import assume, generic, jitable, kernel
+from regretless.core.gathering import Places, gather, scatter
 from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, fill, mark, order, settle
 from regretless.jobs.follow.desk import (
     CHASING,
-    COUNTS,
     FILLS_OVER_LIMIT,
     LEADER,
     LIMITED,
@@ -89,17 +89,32 @@ class Earnings(NamedTuple):
 @kernel
 @jitable
 def trade(
-    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any
+    places: Places | None,
+    desk: Desk,
+    followers: Followers,
+    clock: Ints,
+    prices: Floats,
+    targets: Floats,
+    record: Any,
 ) -> None:
     """Take in rows. `targets` is (rows, strategies and then dated terms, assets), NaN to carry on.
 
     `record` is a Record, Earnings or None. With the first, `targets` is left holding what the strategies held.
     """
+    copies = gather(places, (desk, followers))
+    _assume_plain(places, copies[0], targets)
+    bounds = places is None or record is not None  # The paper's experiment reads none.
+    _take_rows(copies[0], copies[1], clock, prices, targets, record, bounds)
+    scatter(copies)
+
+
+@jitable
+def _take_rows(
+    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any, bounds: bool
+) -> None:
     strategies, accounts = desk.strategies, desk.accounts
     if desk.pair is not None:
         _assume_pair(desk, prices, targets)
-    _assume_plain(desk.plain, desk)
-    bounds = desk.plain is None or record is not None  # The paper's experiment reads none.
     for t in range(len(clock)):
         slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t], bounds)
         for holder in range(len(desk.styles)):
@@ -137,17 +152,15 @@ def _assume_pair(desk: Desk, prices: Floats, targets: Floats) -> None:
 
 
 @jitable
-def _assume_plain(books: tuple[int, ...] | None, desk: Desk) -> None:
+def _assume_plain(places: Places | None, desk: Desk, targets: Floats) -> None:
     """Let the compiler drop what the paper's desk never does. Its experiment runs millions of rows."""
-    if books is None:
+    if places is None:
         return
     assume(desk.strategies == 2)
-    assume(len(desk.styles) == 2 + len(books))
-    assume(desk.counts.shape[1] == COUNTS)
+    assume(targets.shape[1] == 2)
     assume(desk.accounts.delay == 0)
     assume(not desk.accounts.costly)
     assume(not desk.risk.rolling)
-    assume(len(desk.risk.surprise) == 0)
     assume(not desk.limits.per_gross[0] > 0)
 
 
@@ -204,7 +217,7 @@ def _note_extremes(desk: Desk, row: int, ticks: int) -> None:
         desk.highest[assets] = max(desk.highest[assets], slope)
 
 
-@jitable
+@jitable(inline=False)
 def _fill_due(desk: Desk, mandate: Mandate | None, slot: int) -> None:
     accounts, limits, holders = desk.accounts, desk.limits, len(desk.styles)
     if mandate is not None and mandate.fills_apart:

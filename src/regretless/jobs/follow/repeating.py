@@ -14,6 +14,7 @@ from regretless.algorithms.followers import Follower
 from regretless.algorithms.strategies.foresight import foresee
 from regretless.algorithms.strategies.signals import Signals, signal
 from regretless.core.compiled import kernel
+from regretless.core.gathering import Places
 from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Targets
 from regretless.jobs.follow.accounts import FEES
@@ -85,7 +86,14 @@ class RepeatedRun(FollowRun):
                 _total(self.desk, totals[i])
             return totals
         self._check_first_row(self._marks[starts[0]])
-        state = self._start, self.desk, self.chain, strategies.signals, strategies.seers or None
+        state = (
+            self._start,
+            self._places(),
+            self.desk,
+            self.chain,
+            strategies.signals,
+            strategies.seers or None,
+        )
         _play_each(*state, self._clock, self._marks, self._tables, starts, keys, totals, earnings)
         return totals
 
@@ -136,6 +144,7 @@ def _within(table: Targets, in_force: Floats, rows: slice) -> Targets:
 @kernel
 def _play_each(
     start: Start,
+    places: Places | None,
     desk: Desk,
     followers: Followers,
     signals: Signals | None,
@@ -157,9 +166,11 @@ def _play_each(
             for seer in seers:
                 foresee(seer, prices[first:stop], tables)
         if earnings is None:
-            _trade(desk, followers, clock[first:stop], prices[first:stop], tables, None)
+            _trade(places, desk, followers, clock[first:stop], prices[first:stop], tables, None)
         else:
-            _trade(desk, followers, clock[first:stop], prices[first:stop], tables, Earnings(earnings[i]))
+            _trade(
+                places, desk, followers, clock[first:stop], prices[first:stop], tables, Earnings(earnings[i])
+            )
         _total(desk, totals[i])
 
 

@@ -13,6 +13,7 @@ from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError
+from regretless.core.gathering import Places
 from regretless.core.random import stream
 from regretless.core.state import Floats, Ints, compiled_for, is_plain
 from regretless.data import Prices, Targets
@@ -148,7 +149,9 @@ class FollowRun:
         sample = np.arange(0, rows, max(1, math.ceil(rows / min(max(room, 1), MOST_TRAIL))))
         record, trail = self._new_record(rows), Trail(sample, np.empty((len(sample), strategies, assets)))
         self.advance(prices, clock, targets, terms, (record, trail), progress)
-        return record, trail
+        unused = {name: each for name, each in record._asdict().items() if len(each) < rows}
+        zeros = {name: np.broadcast_to(0.0, (rows, *each.shape[1:])) for name, each in unused.items()}
+        return record._replace(**zeros), trail
 
     def advance(
         self,
@@ -163,6 +166,7 @@ class FollowRun:
         strategies, assets, before = len(self.sources), len(self.assets), self.rows
         size = max(1, min(len(prices), max(LEAST_BLOCK, BLOCK_CELLS // (strategies * assets))))
         tables = np.empty((size, strategies + len(self._dated), assets))
+        places = self._places()
         if before == 0 and len(prices):
             self._check_first_row(prices[0])
         for start in range(0, len(prices), size):
@@ -175,7 +179,7 @@ class FollowRun:
                 place_rows((terms or {}).get(name), start, tables[:rows, slot])
             self._fills_in_money(tables[:rows])
             part = into and type(into[0])(*(column[start:stop] for column in into[0]))
-            self._loop(self.desk, self.chain, times, block[:rows], tables[:rows], part)
+            self._loop(places, self.desk, self.chain, times, block[:rows], tables[:rows], part)
             if trail := into and into[1]:
                 first, last = trail.rows.searchsorted([start, stop])
                 trail.positions[first:last] = tables[trail.rows[first:last] - start, :strategies]
@@ -214,19 +218,24 @@ class FollowRun:
         source = stream(self.settings["seed"], LEADERS) ^ np.uint64(key)
         return follower.start(len(self.sources), len(self.assets), self.desk.step, source)
 
+    def _places(self) -> Places | None:
+        """The paper's desk is run for millions of rows, and always has the same shapes."""
+        return Places(self.desk, self.chain) if self.desk.plain else None
+
     def _changed(self) -> None:
         self._row = None
         self._dated = self.settings.dated
 
     def _new_record(self, rows: int) -> Record:
+        """A column that would hold only zeros has no rows."""
         strategies = len(self.sources)
         return Record(
             positions=np.empty((rows, len(self.assets))),
             pnl=np.empty((rows, 1 + strategies)),
-            costs=np.zeros((rows, 1 + strategies)),
+            costs=np.zeros((rows * self.desk.accounts.costly, 1 + strategies)),
             weights=np.empty((rows, strategies)),
             scale=np.zeros(rows),
-            capital=np.zeros(rows),
+            capital=np.zeros(rows if self.desk.mandate else 0),
             usage=np.empty((rows, 2), np.float32),
             leaders=np.empty(rows, np.int32),
             outcomes=np.empty(rows, np.uint8),
@@ -285,7 +294,9 @@ class _OneRow:
         self.first_too_large = bound(first_too_large, block)
         self.fill_strategies = run.strategies.bind(tables, block, self.clock)
         # With a record, the loop is the one that a backtest has compiled.
-        self.trade = bound(run._loop, run.desk, run.chain, self.clock, block, tables, run._new_record(1))
+        self.trade = bound(
+            run._loop, run._places(), run.desk, run.chain, self.clock, block, tables, run._new_record(1)
+        )
         self.planned = run.desk.accounts.planned[strategies]
 
 

@@ -168,7 +168,8 @@ class FollowKeeper(TradingKeeper):
         targets = rows.under(TARGETS) | {name: rows.tables[STAND_INS + name] for name in absent}
         record, trail = run.feed(rows.prices, rows.clock, targets, rows.under(TERMS))
         if not run.desk.accounts.costly:  # The loop then records none, but fills or earlier rates had theirs.
-            record.costs[:] = np.roll(run.desk.accounts.paid[: len(run.sources) + 1].sum(axis=1), 1)
+            paid = np.roll(run.desk.accounts.paid[: len(run.sources) + 1].sum(axis=1), 1)
+            record = record._replace(costs=record.costs + paid)
         if self.blotter:
             self.blotter.watch(rows, before)
         return history.as_columns(rows.first, record, trail)

@@ -1,0 +1,167 @@
+"""Running a loop on a copy of a small state that lies in the loop's own stack frame.
+
+The compiler cannot tell two arrays of a state apart, so after each store it loads everything again, and every loop
+over two assets is ready for a thousand. In the copy each array has a known place and shape. That saves a third of
+the time, and costs a compile for each set of shapes, so it is only for states whose shapes seldom vary.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.datamodel import models
+from numba.extending import (
+    NativeValue,
+    lower_builtin,
+    lower_getattr_generic,
+    register_model,
+    type_callable,
+    unbox,
+)
+from numba.np.numpy_support import as_dtype
+
+from regretless.core.lowering import DATA, Word
+from regretless.core.references import Reference, address_of, members_of, read
+
+
+class Places:
+    """Where each array of some states goes in their copy. An array that two fields share is copied once."""
+
+    def __init__(self, *states: Any) -> None:
+        known: dict[int, tuple[int, tuple[int, ...]]] = {}
+        size = 0
+
+        def place(part: Any) -> Any:
+            nonlocal size
+            if type(part) is not np.ndarray:
+                return tuple(map(place, part)) if isinstance(part, tuple) else None
+            if (where := known.get(id(part))) is None:
+                where = known[id(part)] = size, part.shape
+                size += (part.nbytes + 7) & -8
+            return where
+
+        self._numba_type_ = _Places(place(states), size)
+
+
+def gather(places: Places | None, states: Any) -> Any:
+    """Return copies of states that go by reference. With no `places`, or in Python, they are the states."""
+    return states
+
+
+def scatter(copies: Any) -> None:
+    """Write copies back into their states."""
+
+
+class _Places(types.Dummy):
+    def __init__(self, tree: Any, size: int) -> None:
+        self.tree, self.size = tree, size
+        super().__init__(f"Places@{size}")
+
+    @property
+    def key(self) -> Any:
+        return self.tree, self.size
+
+
+class _Copy(Reference):
+    """Its value is the state's address, where its fixed numbers stay, and the copy's."""
+
+    def __init__(self, state: Reference, tree: Any) -> None:
+        self.tree = tree
+        super().__init__(state.instance_class, tuple(map(_copied, state.members, tree)), tree)
+
+
+def _copied(kind: Any, tree: Any) -> Any:
+    if isinstance(kind, types.BaseTuple):
+        members = [*map(_copied, members_of(kind), tree)]
+        return types.BaseTuple.from_types(members, getattr(kind, "instance_class", None))
+    return _Copy(kind, tree) if isinstance(kind, Reference) else kind
+
+
+register_model(_Places)(models.OpaqueModel)
+unbox(_Places)(lambda kind, places, boxing: NativeValue(places))
+
+
+@register_model(_Copy)
+class _Model(models.StructModel):
+    def __init__(self, manager: Any, kind: _Copy) -> None:
+        super().__init__(manager, kind, [("state", types.CPointer(types.int64)), ("block", types.voidptr)])
+
+
+@lower_getattr_generic(_Copy)
+def _get(context: Any, builder: Any, kind: _Copy, copy: Any, name: str) -> Any:
+    state, block = cgutils.unpack_tuple(builder, copy)
+
+    def member(owner: Any, address: Any, tree: Any, place: int) -> Any:
+        kind, address, tree = (
+            members_of(owner)[place],
+            address_of(builder, owner, address, place),
+            tree[place],
+        )
+        if isinstance(kind, _Copy):
+            return cgutils.make_anonymous_struct(builder, [address, block])
+        if isinstance(kind, types.BaseTuple):
+            return context.make_tuple(
+                builder, kind, [member(kind, address, tree, i) for i in range(len(kind))]
+            )
+        if not isinstance(kind, types.Array):
+            return read(context, builder, kind, address)
+        (offset, shape), form = tree, context.get_value_type(kind)
+        strides = [_bytes(kind, shape[axis + 1 :]) for axis in range(kind.ndim)]
+        array = form([None, None, math.prod(shape), strides[-1], None, [*shape], strides])
+        data = builder.gep(block, [Word(offset)], inbounds=True)
+        return builder.insert_value(array, builder.bitcast(data, form.elements[DATA]), DATA)
+
+    return member(kind, state, kind.tree, kind.instance_class._fields.index(name))
+
+
+def _bytes(array: Any, shape: tuple[int, ...]) -> int:
+    return math.prod(shape) * as_dtype(array.dtype).itemsize
+
+
+def _transfer(context: Any, builder: Any, kind: Any, address: Any, tree: Any, block: Any, back: bool) -> None:
+    if isinstance(kind, types.Array):
+        if kind.layout != "C":
+            raise TypeError("a state's arrays must be contiguous")
+        (offset, shape), own = tree, builder.extract_value(read(context, builder, kind, address), DATA)
+        ends = builder.gep(block, [Word(offset)], inbounds=True), own
+        cgutils.raw_memcpy(builder, ends[back], ends[not back], Word(_bytes(kind, shape)), 1)
+    elif tree is not None:
+        for i, member in enumerate(members_of(kind)):
+            _transfer(context, builder, member, address_of(builder, kind, address, i), tree[i], block, back)
+
+
+@type_callable(gather)
+def _type_gather(context: Any) -> Any:
+    def typer(places: Any, states: Any) -> Any:
+        return _copied(states, places.tree) if isinstance(places, _Places) else states
+
+    return typer
+
+
+@lower_builtin(gather, types.Any, types.BaseTuple)
+def _gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    if not isinstance(places := signature.args[0], _Places):
+        return arguments[1]
+    with builder.goto_entry_block():
+        block = builder.alloca(ir.ArrayType(Word, places.size // 8))
+    block, copies = builder.bitcast(block, cgutils.voidptr_t), []
+    for kind, state in zip(signature.return_type, cgutils.unpack_tuple(builder, arguments[1]), strict=True):
+        _transfer(context, builder, kind, state, kind.tree, block, back=False)
+        copies.append(cgutils.make_anonymous_struct(builder, [state, block]))
+    return context.make_tuple(builder, signature.return_type, copies)
+
+
+@type_callable(scatter)
+def _type_scatter(context: Any) -> Any:
+    return lambda copies: types.none
+
+
+@lower_builtin(scatter, types.BaseTuple)
+def _scatter(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    for kind, copy in zip(signature.args[0], cgutils.unpack_tuple(builder, arguments[0]), strict=True):
+        if isinstance(kind, _Copy):
+            state, block = cgutils.unpack_tuple(builder, copy)
+            _transfer(context, builder, kind, state, kind.tree, block, back=True)
+    return context.get_dummy_value()

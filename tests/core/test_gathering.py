@@ -1,0 +1,58 @@
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from regretless.core.compiled import kernel
+from regretless.core.gathering import Places, gather, scatter
+from regretless.core.references import by_reference
+from regretless.core.state import leaves
+
+
+class Loose(NamedTuple):
+    flags: np.ndarray
+    step: int
+
+
+@by_reference
+class Nested(NamedTuple):
+    table: np.ndarray
+    shared: np.ndarray
+    nothing: np.ndarray
+
+
+@by_reference
+class Outermost(NamedTuple):
+    rate: float
+    loose: Loose
+    nested: Nested
+    shared: np.ndarray
+
+
+def start(columns):
+    shared = np.arange(3, dtype=np.int32)
+    nested = Nested(np.arange(2.0 * columns).reshape(2, columns), shared, np.zeros((0, 4)))
+    return Outermost(0.5, Loose(np.zeros(3, np.bool_), 2), nested, shared)
+
+
+@kernel
+def stir(places, state):
+    copies = gather(places, (state,))
+    own = copies[0]
+    for i in range(own.nested.table.shape[1]):
+        own.shared[i % 3] += own.loose.step
+        own.nested.table[-1, i] += own.rate * own.nested.shared[i % 3] + own.nested.table[0][i - 1]
+        own.loose.flags[i % 3] ^= True
+    scatter(copies)
+
+
+@pytest.mark.parametrize("columns", [2, 5])
+@pytest.mark.parametrize("gathered", [False, True])
+def test_a_loop_on_a_copy_leaves_what_python_does(columns, gathered):
+    state, expected = start(columns), start(columns)
+    for _ in range(3):
+        stir(Places(state) if gathered else None, state)
+        stir.py_func(None, expected)
+    assert not np.array_equal(expected.nested.table, start(columns).nested.table)
+    for (_, ours), (_, theirs) in zip(leaves(state), leaves(expected), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
