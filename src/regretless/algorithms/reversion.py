@@ -6,7 +6,7 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 
 
-@jitable(inline=False)
+@jitable(reorder=True, inline=False)
 def slide(prices: Floats, number: int, relatives: Floats, average: Floats) -> None:
     """Take a row into a ring of recent prices, each over the latest, and set their average."""
     known, newest = min(number + 1, len(prices)), number % len(prices)

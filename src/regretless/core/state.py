@@ -1,5 +1,6 @@
 """State is a tree of NamedTuples whose leaves are arrays and fixed numbers. Only the arrays ever change."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,13 @@ _PLAIN = np.ndarray | np.generic | int | float | None
 def cell(value: float) -> NDArray[Any]:
     """Return a number that a step can change: an array of one."""
     return np.array([value])
+
+
+def aligned(*shape: int) -> Floats:
+    """Return zeros that start on a cache line, so that few loads of a vector straddle two."""
+    room = np.zeros(math.prod(shape) + 8)
+    start = -room.ctypes.data % 64 // 8
+    return room[start : start + len(room) - 8].reshape(shape)
 
 
 def leaves(state: Any, path: str = "") -> list[tuple[str, Any]]:

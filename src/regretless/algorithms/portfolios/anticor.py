@@ -135,7 +135,7 @@ def _learn(state: AnticorState, row: Row) -> None:
         weights[i] = moved[i] if moved[i] > 1e-100 else 0.0  # Subnormal numbers are slow.
 
 
-@jitable(inline=False)
+@jitable(reorder=True, inline=False)
 def _standardise(logs: Floats, first: int, scores: Floats, means: Floats, scales: Floats) -> None:
     """Copy a window out of the ring with each column centred and of length 1, or 0 if it is constant."""
     window, assets = scores.shape

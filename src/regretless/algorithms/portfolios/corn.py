@@ -61,7 +61,7 @@ class CORN(Portfolio):
         return state._replace(patterns=enlarged(state.patterns, rows), means=means, lengths=lengths)
 
 
-@learn.register(CORNState)
+@learn.register(CORNState, reorder=True)
 def _learn(state: CORNState, row: Row) -> None:
     weights, patterns, means, lengths, rho = state
     past, window, now = row.past, len(patterns.pairs), row.number - 1

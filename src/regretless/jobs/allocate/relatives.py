@@ -31,17 +31,20 @@ class Moves(NamedTuple):
 
 def new_moves(rows: int, assets: int) -> Moves:
     shape = rows, assets
-    return Moves(np.empty(shape), np.empty(shape, bool), np.empty(shape, bool), np.empty(rows, bool))
+    return Moves(np.empty(shape), np.zeros(shape, bool), np.zeros(shape, bool), np.zeros(rows, bool))
 
 
-def reveal(market: Market, prices: Floats, clock: Ints, first: int = 0) -> Moves:
+def reveal(
+    market: Market, prices: Floats, clock: Ints, first: int = 0, scratch: Floats | None = None
+) -> Moves:
     """Take in rows of prices, from number `first` on. An asset of the market's beyond their columns is cash."""
     moves, (rows, risky) = new_moves(len(prices), len(market.price)), prices.shape
-    quotes = np.empty_like(moves.relatives)
+    quotes = np.empty_like(moves.relatives) if scratch is None else scratch
     quotes[:, :risky], quotes[:, risky:] = prices, 1.0
-    cells = quotes, quotes[1:], moves.relatives[1:], moves.tradable[1:]
-    moves.regular[:] = _divide(*[each.ravel() for each in cells])
-    moves.listed[:] = moves.tradable
+    if rows > 2:  # The first and the last are put right anyway.
+        cells = quotes, quotes[1:], moves.relatives[1:], moves.tradable[1:]
+        moves.regular[:] = _divide(*[each.ravel() for each in cells])
+        moves.listed[:] = moves.tradable
     if (taken := reveal_rows(market, quotes, np.array(clock, np.int64), moves)) < rows:
         raise out_of_range(first + taken)
     return moves

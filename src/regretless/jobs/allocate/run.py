@@ -13,7 +13,7 @@ from regretless.algorithms.market import Patience, exhaust_patience, open_market
 from regretless.algorithms.pace import Pace, slices
 from regretless.algorithms.portfolios import Future, Planner, Record, Universe, as_portfolio
 from regretless.core.errors import InputError
-from regretless.core.state import Flags, Floats, Ints, cell
+from regretless.core.state import Flags, Floats, Ints, aligned, cell
 from regretless.data import Prices, by_asset
 from regretless.jobs.allocate.kernel import (
     Rows,
@@ -113,11 +113,11 @@ class AllocateRun:
 
     def step(self, prices: Floats, time: int) -> Floats:
         """Take in one row, and return the weights to hold. Prices that are refused change nothing."""
+        if self.margin or isinstance(self.portfolio, Planner):  # These work in blocks.
+            return self.feed(prices[None], np.array([time])).weights[0]
         if self.remembers:
             self._make_room(self.rows)
         if self._one_row is None or self._one_row.state is not self.state:
-            if self.margin or isinstance(self.portfolio, Planner):  # These work in blocks.
-                return self.feed(prices[None], np.array([time])).weights[0]
             self._one_row = OneRow(self.state, self.risky, self.remembers)
         return self._one_row(prices, time)
 
@@ -212,7 +212,7 @@ class AllocateRun:
         progress: Callable[[float], None],
     ) -> None:
         state, first = self.state, self.rows
-        moves = seen = reveal(state.market, prices, clock, first)
+        moves = seen = reveal(state.market, prices, clock, first, scratch=record.weights)
         own = record
         if self.margin and state.margin:
             ledger, last = state.margin
@@ -235,7 +235,7 @@ class AllocateRun:
     def _make_room(self, rows: int) -> None:
         state = self.state
         if self.remembers and rows > len(state.past):
-            past = np.zeros((max(rows, 2 * len(state.past)), state.past.shape[1]))
+            past = aligned(max(rows, 2 * len(state.past)), state.past.shape[1])
             past[: len(state.past)] = state.past
             self.state = state._replace(past=past, account=enlarge(self.portfolio, state.account, len(past)))
 

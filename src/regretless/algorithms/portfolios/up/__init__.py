@@ -77,7 +77,7 @@ class UniversalPortfolio(Planner):
     def plan(self, state: UniversalState, block: Block) -> tuple[UniversalState, Floats]:
         if block.side is None:
             integral, means = extend(state.integrals[0], block.relatives, lambda: block.past, block.progress)
-            return state._replace(integrals=(integral,)), means
+            return UniversalState(state.weights, (integral,)), means
 
         # A move belongs to the state before it, and the state after it picks the next portfolio.
         side = block.side[: len(block.past) + 1]

@@ -12,7 +12,7 @@ import numpy as np
 
 from regretless.algorithms.pace import slices
 from regretless.core.compiled import jitable, kernel
-from regretless.core.state import Floats
+from regretless.core.state import Floats, aligned
 
 TILE_ROWS, TILE_POINTS = 128, 256  # Of one matrix product.
 STRIP = 256  # Points that go through the rows together, in the fastest cache.
@@ -57,8 +57,9 @@ class Particles(NamedTuple):
 def replay(points: Floats, log_prior: Floats, past: Floats, fees: Floats) -> Particles:
     """Return particles at these points, as if each had been held from the start."""
     log_mass = log_prior - np.log1p(fees @ points)
-    ones = np.ones_like(log_mass)
-    particles = Particles(*map(_aligned, (points, log_mass, ones, ones, np.zeros((3, STRIP)))))
+    count = len(log_mass)
+    particles = Particles(aligned(*points.shape), log_mass, aligned(count), aligned(count), aligned(3, STRIP))
+    particles.points[:], particles.growth[:] = points, 1
     particles.fold()
     scaled = np.empty(past.shape)
     while len(past):
@@ -67,15 +68,6 @@ def replay(points: Floats, log_prior: Floats, past: Floats, fees: Floats) -> Par
         particles.fold()
         past = past[rows:]
     return particles
-
-
-def _aligned(values: Floats) -> Floats:
-    """Return a copy that starts on a cache line, so that no load of a whole vector straddles two."""
-    room = np.empty(values.size + 8)
-    start = -room.ctypes.data % 64 // 8
-    aligned = room[start : start + values.size].reshape(values.shape)
-    aligned[...] = values
-    return aligned
 
 
 def advance(particles: Particles, relatives: Floats, fees: Floats, means: Floats) -> None:
