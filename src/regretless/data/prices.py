@@ -1,5 +1,6 @@
 """Prices, checked and ready for an engine."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,11 @@ from regretless.data.splits import split_notes
 DAY = 86_400 * 10**9
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 COPIES_ON_WRITE = not pd.__version__.startswith("2.")
+
+
+def is_lent(source: Any) -> bool:
+    """Say whether pandas can guard a source's numbers against later changes, for less than a copy costs."""
+    return COPIES_ON_WRITE and isinstance(source, pd.DataFrame) and math.prod(source.shape) > 5000
 
 
 def patience_of(delist_after: int | None, dated: bool) -> Patience:
@@ -97,7 +103,7 @@ class Prices:
         """Return prices that later changes to their source cannot reach, for figures worked out on demand."""
         if is_path(source):
             return self
-        if isinstance(source, pd.DataFrame) and COPIES_ON_WRITE:
+        if is_lent(source):
             return replace(self, lender=source.copy(deep=False))
         return replace(self, values=self.values.copy(order="K"))
 

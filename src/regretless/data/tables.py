@@ -82,25 +82,17 @@ def _is_plain(frame: pd.DataFrame, wanted: Wanted) -> bool:
     index, columns, cells = frame.index, frame.columns, math.prod(frame.shape)
     if not cells or wanted.column is not None or wanted.missing is not None or not _is_timeline(index):
         return False
-    is_dated = index.dtype.kind == "M"
     # Asking for the columns' types takes longer than reading a small frame of floats.
-    is_floats = is_dated and cells < 20_000 and frame.to_numpy().dtype.kind == "f"
+    is_floats = cells < 20_000 and frame.to_numpy().dtype.kind == "f"
     if not (is_floats or all(dtype.kind in "fiub" for dtype in frame.dtypes)):
         return False
     if len(columns) == 1 or columns.equals(wanted.traded):
         return True
     names = list(map(words.word, itertools.chain(*columns) if columns.nlevels > 1 else columns.tolist()))
-    if not is_dated and _may_hold_times(frame, names):
+    has_counter = names[0] in words.COUNTERS and frame.dtypes.iloc[0].kind == "i"
+    if index.dtype.kind != "M" and (has_counter or words.TIMES.intersection(names)):
         return False
     return not (wanted.names and any(map(words.may_be_field, words.spell_out(names))))
-
-
-def _may_hold_times(frame: pd.DataFrame, names: list[str]) -> bool:
-    """Say whether a column of numbers may count the rows or be their times, such as 20240115."""
-    if words.TIMES.intersection(names) or (names[0] in words.COUNTERS and frame.dtypes.iloc[0].kind == "i"):
-        return True
-    is_bare = frame.columns.dtype.kind == "O" and isinstance(frame.index, pd.RangeIndex)
-    return is_bare and bool((frame.iloc[:1].to_numpy(np.float64) > 10**7).any())
 
 
 def _is_timeline(index: pd.Index) -> bool:
@@ -112,12 +104,14 @@ def _is_timeline(index: pd.Index) -> bool:
 
 
 def _from_frame(frame: pd.DataFrame, name: str, wanted: Wanted, check: Check) -> Table | None:
-    """Return a plain frame as it is, unless its numbers look like bars."""
-    skipped = []
+    """Return a plain frame as it is, unless its numbers look like times or bars."""
+    index, labels, values, skipped = frame.index, frame.columns, frame.to_numpy(np.float64), []
+    is_bare = isinstance(index, pd.RangeIndex) and labels.dtype.kind == "O" and len(labels) > 1
+    if is_bare and (values[0] > 10**7).any() and not labels.equals(wanted.traded):  # Such as 20240115.
+        return None
     if wanted.assets is not None:
-        keep = wanted.among(frame.columns)
-        frame, skipped = frame.iloc[:, keep], list(frame.columns.delete(keep))
-    index, labels, values = frame.index, frame.columns, frame.to_numpy(np.float64)
+        keep = wanted.among(labels)
+        labels, values, skipped = labels[keep], values[:, keep], list(labels.delete(keep))
     may_be_bars = wanted.bars and not wanted.assets and 4 <= len(labels) <= 8 and len(index) >= 20
     top = values[:60]
     if may_be_bars and find_close(top) is not None and isinstance(labels[0], str) and np.ptp(top, 1).any():

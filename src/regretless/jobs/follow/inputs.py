@@ -12,7 +12,7 @@ from regretless.core.options import only
 from regretless.core.state import Floats
 from regretless.data import Prices, Targets
 from regretless.data.arrange import time_text
-from regretless.data.prices import COPIES_ON_WRITE
+from regretless.data.prices import is_lent
 from regretless.data.sources.files import is_path
 from regretless.jobs.follow.naming import name_units
 from regretless.jobs.follow.options import DeskOptions
@@ -35,9 +35,7 @@ class Inputs:
 
     def detached_from(self, prices: Any, tables: Mapping[str, Any]) -> "Inputs":
         """Return inputs that later changes to their sources cannot reach unnoticed, for the baselines."""
-        frames = {
-            name: each for name, each in tables.items() if COPIES_ON_WRITE and isinstance(each, pd.DataFrame)
-        }
+        frames = {name: each for name, each in tables.items() if is_lent(each)}
         shared = {
             name: self.targets[name] for name in tables if name not in frames and not is_path(tables[name])
         }
