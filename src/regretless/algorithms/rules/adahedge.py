@@ -69,11 +69,14 @@ def _update(state: AdaHedgeState, losses: Floats, suffered: float) -> None:
     weights, behind, mass, gap, per_gap = state
     temperature = gap[0] * per_gap
     rise, eta = fall_behind(behind, losses), rate(temperature)
-    excess = temperature * _log_moment(weights, losses, suffered, eta)
-    if math.isnan(excess):
-        excess = suffered - rise + temperature * math.log(decay(behind, 0.0, eta, weights) / mass[0])
-    gap[0] += max(excess, 0.0)
-    mass[0] = decay(behind, 0.0, rate(gap[0] * per_gap), weights)
+    excess = temperature * _log_moment(weights, losses, suffered, eta) if temperature > 0 else math.nan
+    is_large = math.isnan(excess)
+    if is_large:
+        before, mass[0] = mass[0], decay(behind, 0.0, eta, weights)
+        excess = suffered - rise + temperature * math.log(mass[0] / before)
+    if excess > 0 or not is_large:  # Or else the rate stands, and the weights are those just worked out.
+        gap[0] += max(excess, 0.0)
+        mass[0] = decay(behind, 0.0, rate(gap[0] * per_gap), weights)
     divide(weights, mass[0])
 
 
