@@ -16,7 +16,6 @@ from regretless.core.state import Floats, Ints, cell
 from regretless.jobs.follow.accounts import BORROW, Accounts, open_accounts
 from regretless.jobs.follow.mandate import SHARES, STATED, TERMS, VOLUME_ROWS, Mandate
 from regretless.jobs.follow.options import COSTS
-from regretless.jobs.follow.settings import DATED
 from regretless.jobs.follow.survey import Survey, start_survey
 from regretless.limits.enforcement import AnyAmount, WholeLots
 from regretless.limits.levels import Levels, set_limits
@@ -149,8 +148,9 @@ def _start_risk(settings: Any, holders: int) -> Risk:
 def state_terms(desk: Desk, settings: Any, layout: Layout) -> None:
     """Write the settings' limits and costs into a desk. Dated ones stay as they stand."""
     levels = desk.mandate.levels if desk.mandate else _open_levels(settings, layout.assets)
+    dated = settings.dated
     for row, name in enumerate(TERMS):
-        if settings.get(name) != DATED:
+        if name not in dated:
             levels.values[row] = settings.array(name) if name in settings else math.nan
     levels.retired[:] = False
     levels.retired[settings.retired] = True
