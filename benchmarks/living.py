@@ -68,9 +68,14 @@ def learners():
         )
 
 
+def step(book, row, times):
+    time = next(times)
+    book.step(row.rename(time) if row.ndim == 1 else row.set_axis([time]), accept=True)
+
+
 def step_back(book, row, times):
     """`undo` replays the journal, as the first step after an upgrade does."""
-    book.step(row.rename(next(times)), accept=True)
+    step(book, row, times)
     book.undo()
 
 
@@ -80,6 +85,7 @@ def books(folder):
         "follow": lambda prices, **save: rl.follow(prices, signals(10), **LIMITS, **save),
         "olmar": lambda prices, **save: rl.allocate(prices, "olmar", **save),
         "up, a pair": lambda prices, **save: rl.allocate(prices, "up", **save),
+        "forecast": lambda prices, **save: rl.forecast(prices, target="A0", **save),
     }
     for (name, run), rows in itertools.product(runs.items(), (1_000, 100_000, 1_000_000)):
         prices = random_prices(rows, 2 if "pair" in name else 10, volatility=0.001)
@@ -91,15 +97,9 @@ def books(folder):
         yield Case(f"{name}, run and save {rows:,} rows", save, rows)
         save()
         book, times = rl.Book.open(path), iter(pd.date_range(prices.index[-1], periods=1000, freq="min")[1:])
-        row = prices.iloc[-1]
-        yield Case(
-            f"{name}, a step after {rows:,} rows",
-            lambda b=book, r=row, t=times: b.step(r.rename(next(t)), accept=True),
-            1,
-        )
-        yield Case(
-            f"{name}, a step and its undo after {rows:,} rows", partial(step_back, book, row, times), 1
-        )
+        row = prices[-1:] if name == "forecast" else prices.iloc[-1]
+        yield Case(f"{name}, a step after {rows:,} rows", partial(step, book, row, times), 1)
+        yield Case(f"{name}, a step and its undo after {rows:,} rows", partial(step_back, book, row, times), 1)
         if name == "follow":
             row.rename(next(times)).to_frame().T.to_csv(file)
             yield Case(
@@ -107,7 +107,41 @@ def books(folder):
             )
 
 
+def features(folder):
+    """A daily job at a volatility target, which gives three seen rows with each new one."""
+    for assets in (10, 3000):
+        prices = random_prices(800, assets, freq="B")
+        weights, volume, caps = prices / prices.sum(axis=1).to_numpy()[:, None], 1e4 * prices, 1e3 * prices
+        job = {"capital": 1e7, "target_vol": 0.1, "fee": 0.0005, "units": "weights"}
+        for name, (options, tables) in {
+            "targets": ({}, {}),
+            "holdings": ({}, {}),
+            "fills": ({}, {}),
+            "orders": ({}, {}),
+            "volume": ({"max_participation": 0.01}, {"volume": volume}),
+            "a dated limit": ({}, {"max_value": caps}),
+        }.items():
+            path, past = folder / f"{name} {assets}", {key: table[:300] for key, table in tables.items()}
+            rl.follow(prices[:300], {"own": weights[:300], "trend": "momentum"}, save=path, **job, **options, **past)
+            days = daily_job(rl.Book.open(path), name, prices, weights, tables)
+            yield Case(f"a step with {name}, {assets:,} assets", partial(next, days), 1)
+
+
+def daily_job(book, name, prices, weights, tables):
+    given = {"orders": book.path.with_suffix(".baskets")} if name == "orders" else {}
+    for t in range(301, len(prices)):
+        given |= {key: table[t - 1 : t] for key, table in tables.items()}
+        done = book.step(prices[t - 4 : t], {"own": weights[t - 1 : t]}, **given)
+        if name == "holdings":
+            given["holdings"] = done.positions
+        elif name == "fills":
+            traded = {"asset": [*done.orders], "quantity": [*done.orders.values()]}
+            given["fills"] = pd.DataFrame({"time": done.time, **traded, "price": prices.iloc[t - 1].to_numpy()})
+        yield
+
+
 def cases():
     yield from learners()
     with tempfile.TemporaryDirectory() as folder:
         yield from books(Path(folder))
+        yield from features(Path(folder))

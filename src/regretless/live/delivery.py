@@ -12,7 +12,7 @@ from regretless.live.journal import Entry
 from regretless.live.storage.file import draft_of, publish
 from regretless.output.tables import stream_csv
 
-BASKET = ["id", "time", "asset", "side", "quantity", "price", "value"]
+COLUMNS = ["asset", "side", "quantity", "price", "value"]  # Of a basket, after its id and time.
 AFTER_UNDO = (
     "The next step needs --holdings, or --fills with all that has traded since the orders of the last step that "
     "stands, or --accept to say that the undone orders were never traded."
@@ -52,12 +52,11 @@ def write_basket(folder: Path, entry: Entry) -> None:
 
 def _basket(entry: Entry) -> pd.DataFrame:
     """An order of `follow` is in shares, and one of `allocate` in money. Cash has no price, and is no order."""
-    time, rows = str(entry.time).removesuffix("T00:00:00"), []
+    rows = []
     for asset, (price, worth) in entry.prices.items():
-        order, in_money = entry.orders[asset], worth is None
-        size = abs(order)
-        quantity, value = (size / price, size) if in_money else (size, size * worth)
-        rows.append(
-            [entry.id, time, asset, "buy" if order > 0 else "sell", quantity, price, float(f"{value:.12g}")]
-        )
-    return pd.DataFrame(rows, columns=BASKET).set_index("id")
+        order = entry.orders[asset]
+        quantity, value = (abs(order) / price, abs(order)) if worth is None else (abs(order), abs(order) * worth)
+        rows.append([asset, "buy" if order > 0 else "sell", quantity, price, float(f"{value:.12g}")])
+    basket = pd.DataFrame(rows, pd.Index([entry.id] * len(rows), name="id"), COLUMNS)
+    basket.insert(0, "time", str(entry.time).removesuffix("T00:00:00"))
+    return basket
