@@ -99,7 +99,9 @@ def books(folder):
         book, times = rl.Book.open(path), iter(pd.date_range(prices.index[-1], periods=1000, freq="min")[1:])
         row = prices[-1:] if name == "forecast" else prices.iloc[-1]
         yield Case(f"{name}, a step after {rows:,} rows", partial(step, book, row, times), 1)
-        yield Case(f"{name}, a step and its undo after {rows:,} rows", partial(step_back, book, row, times), 1)
+        yield Case(
+            f"{name}, a step and its undo after {rows:,} rows", partial(step_back, book, row, times), 1
+        )
         if name == "follow":
             row.rename(next(times)).to_frame().T.to_csv(file)
             yield Case(
@@ -122,7 +124,9 @@ def features(folder):
             "a dated limit": ({}, {"max_value": caps}),
         }.items():
             path, past = folder / f"{name} {assets}", {key: table[:300] for key, table in tables.items()}
-            rl.follow(prices[:300], {"own": weights[:300], "trend": "momentum"}, save=path, **job, **options, **past)
+            rl.follow(
+                prices[:300], {"own": weights[:300], "trend": "momentum"}, save=path, **job, **options, **past
+            )
             days = daily_job(rl.Book.open(path), name, prices, weights, tables)
             yield Case(f"a step with {name}, {assets:,} assets", partial(next, days), 1)
 
@@ -136,7 +140,9 @@ def daily_job(book, name, prices, weights, tables):
             given["holdings"] = done.positions
         elif name == "fills":
             traded = {"asset": [*done.orders], "quantity": [*done.orders.values()]}
-            given["fills"] = pd.DataFrame({"time": done.time, **traded, "price": prices.iloc[t - 1].to_numpy()})
+            given["fills"] = pd.DataFrame(
+                {"time": done.time, **traded, "price": prices.iloc[t - 1].to_numpy()}
+            )
         yield
 
 

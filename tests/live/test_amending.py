@@ -298,6 +298,8 @@ def test_a_strategy_that_takes_over_is_sized_by_its_own_past(path, follower):
     job = {"capital": 1e6, "target_vol": 0.1, "follower": follower}
     rl.follow(prices[:300], "momentum", save=path, **job)
     book = rl.Book.open(path)
+    book.add(strategy={"hold": "flat"})  # A mistake, put right at once.
+    book.retire(strategy="hold")
     book.add(strategy="hold")
     book.retire(strategy="momentum")
     book.step(prices)

@@ -84,10 +84,8 @@ class Desk:
             options |= chance.choice([{}, {"volume": 50 + self.prices, "max_participation": 0.05}])
             options |= chance.choice([{}, {"units": "weights"}])
             mine = mine / 1000 if "units" in options else mine
-        self.funded, strategies = (
-            "capital" in options,
-            {"trend": "momentum:window=5", "mine": mine},
-        )
+            options |= {"target_vol": 0.01} if seed % 3 == 0 else {}
+        self.funded, strategies = "capital" in options, {"trend": "momentum:window=5", "mine": mine}
         # The broker starts one row earlier, so that it has the save's last orders as it would any others.
         batch = rl.follow(self.prices[: SAVED + self.delay].ffill(), strategies, **options)
         saved = rl.follow(self.prices[:SAVED], strategies, save=path, **options)
@@ -145,6 +143,8 @@ class Desk:
         match self.chance.randrange(5):
             case 0:
                 self.book.set(max_vol=self.chance.choice([20, 90]), max_position=self.chance.choice([3, 30]))
+                if self.row % 2:
+                    self.book.set(remove="max_position")
             case 1 if self.funded:
                 self.book.deposit(1000)
             case 2 if not self.retired:

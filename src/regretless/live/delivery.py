@@ -55,7 +55,9 @@ def _basket(entry: Entry) -> pd.DataFrame:
     rows = []
     for asset, (price, worth) in entry.prices.items():
         order = entry.orders[asset]
-        quantity, value = (abs(order) / price, abs(order)) if worth is None else (abs(order), abs(order) * worth)
+        quantity, value = (
+            (abs(order) / price, abs(order)) if worth is None else (abs(order), abs(order) * worth)
+        )
         rows.append([asset, "buy" if order > 0 else "sell", quantity, price, float(f"{value:.12g}")])
     basket = pd.DataFrame(rows, pd.Index([entry.id] * len(rows), name="id"), COLUMNS)
     basket.insert(0, "time", str(entry.time).removesuffix("T00:00:00"))

@@ -15,7 +15,9 @@ from regretless.core.errors import InputError
 
 APPLICATION = int.from_bytes(b"RGRT")
 FORMAT = 2
-PAGE = 2**14  # In bytes. A long history is saved twice as fast as in SQLite's usual pages, and a step as fast.
+PAGE = (
+    2**14
+)  # In bytes. A long history is saved twice as fast as in SQLite's usual pages, and a step as fast.
 WAIT = 60.0  # Seconds that a process waits for another's step.
 
 SCHEMA = f"""

@@ -200,7 +200,9 @@ class FollowKeeper(TradingKeeper):
                 self._book_fills(event, following)
             case kinds.RETIRE_ASSET:
                 run.retire(self.column(event))
-            case kinds.ADD_STRATEGY if self.joined.get(event.name) == event.row:
+            case kinds.ADD_STRATEGY if (
+                event.name in run.strategies.stand_ins and self.joined[event.name] == event.row
+            ):
                 self._admit(str(event.name), event.row)
             case kinds.SET:
                 run.amend(self._widened(value))
