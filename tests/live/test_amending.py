@@ -304,3 +304,4 @@ def test_a_strategy_that_takes_over_is_sized_by_its_own_past(path, follower):
     book.retire(strategy="momentum")
     book.step(prices)
     assert_same(history(book).positions[300:], rl.follow(prices, "hold", **job).positions[300:], 0.1)
+    assert history(book).stats().loc["equal", "volatility"] > 0

@@ -47,6 +47,9 @@ class Trade(NamedTuple):
 
 class TradingKeeper(Keeper):
     run: Any
+    past: tuple[
+        Rows, Sequence[Event]
+    ]  # All that a replay goes through. A result's baselines outlive the journal.
 
     def __init__(self, journal: Journal) -> None:
         super().__init__(journal)
@@ -155,7 +158,8 @@ class TradingKeeper(Keeper):
     def learn(self) -> Columns:
         """Run the whole journal anew, and return what the present code makes of it."""
         self.start(from_scratch=True)
-        return self.advance(self.whole(), self.journal.events())
+        self.past = self.whole(), self.journal.events()
+        return self.advance(*self.past)
 
     def replay(self) -> None:
         account, replayed = self.journal.account(), self.learn()

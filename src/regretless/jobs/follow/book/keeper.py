@@ -236,14 +236,14 @@ class FollowKeeper(TradingKeeper):
     def result(self, prices: Prices, columns: Columns, events: Sequence[Event]) -> FollowResult:
         """The baselines go through the same dividends and changes, and hold what they order."""
         rows, stages = self.whole(), [(0, self.opening)]
+        self.past = rows, events
         for event in (each for each in events if each.kind == kinds.SET):
             settings = FollowSettings(stages[-1][1] | self._widened(event.value), prices.assets)
             stages.append((event.row, settings))
 
         def rerun(baseline: Follower) -> tuple[FollowRun, Record]:
-            other = copy.copy(self)
-            other.start(True, baseline)
-            return other.run, history.as_record(other.advance(rows, _unreported(events)))[0]
+            run, made = self._rerun(rows.stop, self.joined, baseline)
+            return run, history.as_record(made)[0]
 
         marks = replace(prices, values=columns["prices"])  # Positions are in the shares of their day.
         vars(marks)["notes"] = prices.notes
@@ -269,11 +269,17 @@ class FollowKeeper(TradingKeeper):
         slot = stand_ins.pop(name)
         self.run.stand_in(stand_ins)
         if "target_vol" in self.opening:
-            trial, earlier = copy.copy(self), [each for each in self.journal.events() if each.row < row]
-            trial.start(from_scratch=True)
-            trial.joined = {}
-            trial.advance(self.whole().between(0, row), _unreported(earlier))
-            self.run.admit(slot, trial.run)
+            self.run.admit(slot, self._rerun(row, joined={})[0])
+
+    def _rerun(
+        self, stop: int, joined: Mapping[str, int], baseline: Follower | None = None
+    ) -> tuple[FollowRun, Columns]:
+        """Go through the past again, up to a row, in another run that holds what it orders."""
+        other, (rows, events) = copy.copy(self), self.past
+        other.start(True, baseline)
+        other.joined = joined
+        earlier = [event for event in events if event.row < stop and event.kind not in kinds.REPORTS]
+        return other.run, other.advance(rows.between(0, stop), earlier)
 
     def _widened(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """Give the assets that were added after a change the terms that they have now, if they still have them."""
@@ -282,7 +288,3 @@ class FollowKeeper(TradingKeeper):
             key: each + (now[key] or each[:1] * count)[len(each) :] if isinstance(each, list) else each
             for key, each in changes.items()
         }
-
-
-def _unreported(events: Sequence[Event]) -> list[Event]:
-    return [event for event in events if event.kind not in kinds.REPORTS]
