@@ -11,7 +11,7 @@ import pandas as pd
 from regretless.core.state import Floats, Ints, compiled_for
 from regretless.jobs.forecast.advice import Advice
 from regretless.jobs.forecast.bounds import Bound, bound
-from regretless.jobs.forecast.kernel import Tally, score_all, tally
+from regretless.jobs.forecast.kernel import Tally, score_each, sum_errors, tally
 from regretless.jobs.forecast.rounds import Batch
 from regretless.jobs.forecast.run import Ending, ForecastRun, Record
 from regretless.jobs.forecast.settings import Settings
@@ -131,34 +131,18 @@ class ForecastFigures:
         The rows are `forecast`, any other rules, the plain `mean`, the `best mix` and each expert. The best mix
         has fixed weights for each series, chosen in hindsight. An expert is scored where it gave advice.
         """
-        named = {OURS: self.record.forecasts, **self.rivals, MEAN: self._mean, BEST_MIX: self._best_mix}
-        others = np.column_stack(list(named.values()))
-        parts = [
-            self._stats(others, self.losses_of(others)),
-            self._stats(self.advice.values, self.losses_of(self.advice.values)),
-        ]
-        experts = [f"{name} (expert)" if name in named else name for name in self.advice.experts]
-        stats = pd.concat(map(pd.DataFrame, parts)).set_axis(pd.Index([*named, *experts], name="name"))
-        return stats.assign(hindsight=stats.index == BEST_MIX)
+        return self._stats.copy()
 
     def comparison(self) -> pd.DataFrame:
         """Return the mean loss less that of the plain mean, and of any other rule, with 95% intervals.
 
         They come from a paired block bootstrap over rounds. Below zero, the forecasts were the better.
         """
-        rounds = pd.factorize(self.record.rounds[self.scored])[0]
-        ours, intervals = np.bincount(rounds, self._losses[self.scored]), {}
-        for name, forecasts in {MEAN: self._mean, **self.rivals}.items():
-            theirs = np.bincount(rounds, self.losses_of(forecasts)[self.scored])
-            unit = float(np.abs(ours).max(initial=0)) or 1.0  # The squares of large losses would overflow.
-            interval = mean_difference(ours / unit, theirs / unit)
-            intervals[name] = interval.times(unit * len(ours) / max(len(rounds), 1))
-        index = pd.Index(list(intervals), name="baseline")
-        return pd.DataFrame(list(intervals.values()), index).set_axis(["difference", "low", "high"], axis=1)
+        return self._comparison.copy()
 
     def summary(self) -> dict[str, Any]:
         """Return the dictionary that `--json` prints: strict JSON, with None for what is not finite."""
-        own = self._stats(self.record.forecasts[:, None], self._losses[:, None])
+        own = self._errors(self.record.forecasts.reshape(-1, 1))
         return strict(
             {
                 "rule": self.rule,
@@ -179,24 +163,44 @@ class ForecastFigures:
         )
 
     def losses_of(self, forecasts: Floats) -> Floats:
-        """Return the loss of each row's forecast, or of each in a table of them."""
-        loss, table = self.settings.scoring.state, np.ascontiguousarray(forecasts).reshape(len(forecasts), -1)
-        losses = np.empty(table.shape)
-        compiled_for(loss, score_all)(loss, table, self.advice.outcomes, self.record.levels, losses)
-        return losses.reshape(forecasts.shape)
+        """Return the loss of each row's forecast."""
+        return self._by_loss(score_each, forecasts, np.empty(len(forecasts)))
+
+    def _by_loss(self, loop: Any, forecasts: Floats, *rest: Any) -> Any:
+        """Run one of the kernels that score forecasts, and return the last of `rest`, which it fills."""
+        loss = self.settings.scoring.state
+        compiled_for(loss, loop)(loss, forecasts, self.advice.outcomes, self.record.levels, *rest)
+        return rest[-1]
 
     def _series(self, values: Floats, name: str) -> pd.Series:
         return pd.Series(values, self.advice.times, name=name, copy=False)
 
-    def _stats(self, forecasts: Floats, losses: Floats) -> dict[str, Any]:
-        errors, scored = np.abs(forecasts - self.advice.outcomes[:, None]), ~np.isnan(losses)
-        rows = scored.sum(axis=0)
-        square, absolute, loss = (
-            part.sum(axis=0, where=scored) / np.where(rows, rows, np.nan)
-            for part in (errors**2, errors, losses)
-        )
+    def _errors(self, forecasts: Floats) -> dict[str, Any]:
+        """Return the figures of `stats` for each column."""
+        *sums, rows = self._by_loss(sum_errors, forecasts, np.zeros((forecasts.shape[1], 4))).T
+        square, absolute, loss = sums / np.where(rows, rows, np.nan)
         crps = {} if self.advice.levels is None else {"crps": 2 * loss}
-        return {"rmse": np.sqrt(square), "mae": absolute, "loss": loss, **crps, "rows": rows}
+        return {"rmse": np.sqrt(square), "mae": absolute, "loss": loss, **crps, "rows": rows.astype(int)}
+
+    @cached_property
+    def _stats(self) -> pd.DataFrame:
+        named = {OURS: self.record.forecasts, **self.rivals, MEAN: self._mean, BEST_MIX: self._best_mix}
+        parts = map(self._errors, (np.column_stack([*named.values()]), self.advice.values))
+        experts = [f"{name} (expert)" if name in named else name for name in self.advice.experts]
+        stats = pd.concat(map(pd.DataFrame, parts)).set_axis(pd.Index([*named, *experts], name="name"))
+        return stats.assign(hindsight=stats.index == BEST_MIX)
+
+    @cached_property
+    def _comparison(self) -> pd.DataFrame:
+        rounds = pd.factorize(self.record.rounds[self.scored])[0]
+        ours, intervals = np.bincount(rounds, self._losses[self.scored]), {}
+        for name, forecasts in {MEAN: self._mean, **self.rivals}.items():
+            theirs = np.bincount(rounds, self.losses_of(forecasts)[self.scored])
+            unit = float(np.abs(ours).max(initial=0)) or 1.0  # The squares of large losses would overflow.
+            interval = mean_difference(ours / unit, theirs / unit)
+            intervals[name] = interval.times(unit * len(ours) / max(len(rounds), 1))
+        index = pd.Index(list(intervals), name="baseline")
+        return pd.DataFrame(list(intervals.values()), index).set_axis(["difference", "low", "high"], axis=1)
 
     @cached_property
     def _losses(self) -> Floats:
@@ -204,14 +208,9 @@ class ForecastFigures:
 
     @cached_property
     def _tally(self) -> Tally:
-        advice, loss = self.advice, self.settings.scoring.state
-        sums = Tally(
-            np.zeros(len(advice.experts)), np.zeros(len(advice.experts)), np.empty(len(advice.times))
-        )
-        compiled_for(loss, tally)(
-            loss, advice.values, advice.outcomes, self.record.levels, self._losses, sums
-        )
-        return sums
+        rows, experts = self.advice.values.shape
+        sums = Tally(np.zeros(experts), np.zeros(experts), np.empty(rows))
+        return self._by_loss(tally, self.advice.values, self._losses, sums)
 
     @cached_property
     def _mean(self) -> Floats:

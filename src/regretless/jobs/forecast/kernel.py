@@ -58,12 +58,24 @@ def advance(
 
 
 @kernel
-def score_all(loss: Any, forecasts: Floats, outcomes: Floats, levels: Floats, losses: Floats) -> None:
-    """Set the loss of each forecast in a table, or NaN where it or its outcome is missing."""
+def score_each(loss: Any, forecasts: Floats, outcomes: Floats, levels: Floats, losses: Floats) -> None:
+    """Set each row's loss, or NaN where its forecast or its outcome is missing."""
+    for t in range(len(outcomes)):
+        missing = math.isnan(forecasts[t] + outcomes[t])
+        losses[t] = math.nan if missing else score(loss, forecasts[t], outcomes[t], levels[t])
+
+
+@kernel
+def sum_errors(loss: Any, forecasts: Floats, outcomes: Floats, levels: Floats, sums: Floats) -> None:
+    """For each column of forecasts, add up its squared errors, absolute errors, losses and scored rows."""
     for t in range(len(outcomes)):
         for i in range(forecasts.shape[1]):
-            missing = math.isnan(forecasts[t, i] + outcomes[t])
-            losses[t, i] = math.nan if missing else score(loss, forecasts[t, i], outcomes[t], levels[t])
+            error = forecasts[t, i] - outcomes[t]
+            if not math.isnan(error):
+                sums[i, 0] += error * error
+                sums[i, 1] += abs(error)
+                sums[i, 2] += score(loss, forecasts[t, i], outcomes[t], levels[t])
+                sums[i, 3] += 1
 
 
 @kernel
