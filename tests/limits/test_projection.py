@@ -5,16 +5,24 @@ from scipy import sparse
 
 from regretless.algorithms.market import Patience
 from regretless.algorithms.strategies import Style
+from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import kernel
 from regretless.jobs.follow.desk import Holder, Layout, open_desk
 from regretless.jobs.follow.settings import FollowSettings
-from regretless.limits.norms import is_inside, pace
+from regretless.limits.norms import is_inside
 from regretless.limits.projection import nearest
 
 
 @kernel
-def solve(limits, position, best):
-    return nearest(limits, position, best)
+def walk_back(limits, position, best, most):
+    """Move as a book does, and return the rows that it took: `most`, if it is still outside."""
+    for row in range(most):
+        rows = nearest(limits, position, best)
+        if rows <= 1 + 1e-12 and is_inside(limits, best):
+            return row + rows
+        pull_back(position, best, min(1.0, 1 / rows))
+        copy(best, position)
+    return most
 
 
 def cone_solver(terms, limits, x):
@@ -72,31 +80,48 @@ def random_case(seed, **speeds):
     )
     limits.price[:], limits.covariance[:], limits.free[:] = price, covariance, True
     limits.free[0] = rng.random() < 0.7 or not limits.low[0] <= x[0] <= limits.high[0]
-    best = np.zeros(n)
-    rows = solve(limits, x, best)
-    assert np.isfinite(best).all() and (best == x)[~limits.free].all()
-    assert rows == pytest.approx(pace(limits, x, best) ** 0.5)
-    return terms, limits, best, rows, cone_solver(terms, limits, x)
+    return terms, limits, x, cone_solver(terms, limits, x)
+
+
+def solved(count, **speeds):
+    return [case for seed in range(count) if (case := random_case(seed, **speeds))[-1] is not None]
 
 
 @pytest.mark.parametrize(
     "speeds", [{"max_trade": 0.05}, {"max_trade_value": 3}, {"max_trade": 0.05, "max_trade_value": 3}]
 )
-def test_the_projection_is_as_short_as_a_cone_solver_finds(speeds):
-    cases = [case for seed in range(100) if (case := random_case(seed, **speeds))[-1] is not None]
+def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
+    cases = solved(100, **speeds)
     assert len(cases) > 80
-    for _, limits, best, rows, least in cases:
-        assert is_inside(limits, best)
-        assert least * (1 - 1e-5) <= rows <= max(1, least * 1.003)
+    for _, limits, x, least in cases:
+        per_row = limits.per_trade[0], limits.per_trade_value[0]
+        for shortest in (0.99, 20, 500):  # Rows, under trade limits that are scaled to make it so.
+            scale = (shortest / max(least, 1e-3)) ** 2
+            limits.per_trade[0], limits.per_trade_value[0] = scale * per_row[0], scale * per_row[1]
+            limits.searches[:], best = 0, 0 * x
+            rows = walk_back(limits, x.copy(), best, 1000)
+            assert (best == x)[~limits.free].all()
+            assert rows >= shortest * (1 - 1e-4) or least < 1e-3
+            assert rows <= (1 if shortest < 1 else shortest * 1.003 + 1)
 
 
 @pytest.mark.parametrize("limit", [1, 30])
 def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit):
-    cases = [
-        case for seed in range(300) if (case := random_case(seed, max_asset_trade=limit))[-1] is not None
-    ]
+    cases = solved(300, max_asset_trade=limit)
     assert len(cases) > 40
-    for terms, limits, best, rows, least in cases:
-        assert rows <= 1 + 1e-12
+    for terms, limits, x, least in cases:
+        best = 0 * x
+        walk_back(limits, x.copy(), best, 1)
+        assert np.abs(best - x).max() <= limit * (1 + 1e-12) and (best == x)[~limits.free].all()
         assert is_inside(limits, best) or np.sqrt(best @ limits.covariance @ best) <= least * 1.003
         assert is_inside(limits, best) or least > terms.get("max_vol") * 0.997
+
+
+def test_a_search_that_was_left_unfinished_does_not_mislead_the_next():
+    speeds = {"max_trade": 5, "max_trade_value": 300, "max_asset_trade": 2}
+    for seed in range(0, 60, 2):
+        _, limits, x, _ = random_case(seed, **speeds)
+        limits.free[:], best = True, 0 * x
+        fresh = walk_back(limits, x.copy(), best, 1000)
+        walk_back(limits, -3 * x[::-1], best, 3)
+        assert walk_back(limits, x.copy(), best, 1000) <= 1.03 * fresh + 1 < 1000

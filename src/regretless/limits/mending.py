@@ -12,7 +12,6 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import add_product, multiply, own_variance
 from regretless.limits.norms import (
-    FEW,
     INSIDE,
     LEGAL,
     LEVEL,
@@ -26,6 +25,7 @@ from regretless.limits.norms import (
 )
 
 SLOPE, NEXT, BEND, RELIEF, ADDED = range(2, 7)  # Rows of `limits.scratch`.
+FEW = 50
 ROUNDING = 1e-9  # Of a lot.
 
 

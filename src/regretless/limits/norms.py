@@ -12,7 +12,6 @@ from regretless.limits.covariance import variance
 INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
 LEGAL = 1 + 2e-12  # The same for a trade's pace.
 NEUTRAL = 1e-10  # A net may pass its limit by this share of the gross, for rounding.
-FEW = 50  # Past this many assets, the rare paths give up a little precision for a cost that is bounded.
 FLAT = 10  # The last row of `limits.scratch`, which stays 0.
 NET, LEVEL = range(2)  # Rows of `limits.group_scratch`.
 WHOLE = -2  # Its column for all the assets. The last is for those in no group.
@@ -24,7 +23,7 @@ class Limits(NamedTuple):
 
     Any of them may change between rows.
 
-    `general` is None for a few assets, with no factors and no limit on a net. Steps that take it as an argument
+    `general` is None if there are no factors and no limit on a net. Steps that take it as an argument
     are then compiled without their code for those, which would double the wait.
     """
 
@@ -46,18 +45,22 @@ class Limits(NamedTuple):
     free: Flags  # Open, and priced on this row.
     all_free: Flags
     steady: Flags  # The region has never moved or been left, so a step between its points needs no check.
+    holder: Ints  # Whose position is being decided.
+    searches: Floats  # For each holder, where its last projection left off.
     scratch: Floats  # Rows for the rare paths.
     group_scratch: Floats
 
 
-def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats, nets: bool = True) -> Limits:
+def open_limits(
+    price: Floats, lot: Floats, group: Ints, covariance: Floats, nets: bool = True, holders: int = 1
+) -> Limits:
     """Return limits that bind nothing yet, on the market whose prices are `price`.
 
     Without `nets`, no net or group limit may be set.
     """
     assets = len(price)
     return Limits(
-        general=nets or assets > FEW or 0 < len(covariance) < assets or None,
+        general=nets or 0 < len(covariance) < assets or None,
         per_variance=cell(0.0),
         per_gross=cell(0.0),
         per_trade=cell(0.0),
@@ -75,6 +78,8 @@ def open_limits(price: Floats, lot: Floats, group: Ints, covariance: Floats, net
         free=np.zeros(assets, np.bool_),
         all_free=cell(False),
         steady=cell(False),
+        holder=cell(0),
+        searches=np.zeros((holders, assets + 3)),
         scratch=np.zeros((FLAT + 1, assets)),
         group_scratch=np.zeros((8, group.max() + 3)),
     )

@@ -1,123 +1,154 @@
-"""The fastest way back into a region that has moved: straight to its nearest point, in the trade limit's norm.
+"""The fastest way back into a region that has moved: straight to its nearest point, in rows of trading.
 
-Three loops nest, and none factorises a matrix:
+That point minimises ‖z − x‖²_W + μ·variance(z) within the flat limits and a box, once three numbers are right:
 
-- With limits in both shares and money, the norm is the larger of two. Lawson's iteration weighs them into one
-  diagonal metric W. With a single limit its first pass is exact.
-- The nearest point in W minimises ‖z − x‖²_W + μ·variance(z), for the μ at which the variance meets its limit.
-  1/volatility is nearly linear in μ (Moré and Sorensen), so a guarded secant finds it in a few passes.
-- For each μ, projected gradient steps of Barzilai and Borwein's length minimise over the other limits.
-  They are scaled by the problem's diagonal, without which unequal prices take hundreds of steps.
+- μ, at which the variance meets its limit;
+- the odds that weigh the trade limits in shares and in money into one diagonal metric W, so that both bind alike;
+- the horizon, which is how many rows of each asset's own trade limit the box spans.
 
-Limits on each asset's trade narrow the caps to a box about the position.
-For many assets all this would take thousands of products with the covariance, so `retreat.py` stands in.
+Each round takes projected gradient steps, and then corrects all three. Nothing is factorised. A position that is
+far outside gets only a few steps on each row, and its search goes on from there on the next. The direction is
+then right after a few rows, and meanwhile an error in it costs only its square.
 """
 
 import math
 
-from regretless.algorithms.vectors import copy, dot
+from regretless.algorithms.vectors import dot, pull_back
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import multiply, own_variance
-from regretless.limits.norms import FEW, Limits, pace
-from regretless.limits.polytope import METRIC, confine, lengths, set_box, set_metric
-from regretless.limits.retreat import retreat
+from regretless.limits.norms import Limits, pace
+from regretless.limits.polytope import confine, set_box
 
-# Rows of `limits.scratch`.
-DIAGONAL, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(3, 10)
-PRECISION = 1e-3  # Of the distance, relative to itself.
+METRIC, DIAGONAL, START, START_SLOPE, SLOPE, TRIAL, MOVE, TURN = range(2, 10)  # Rows of `limits.scratch`.
+BOOST, ODDS, HORIZON = range(-3, 0)  # What follows the rest of the way, in a row of `limits.searches`.
+
+NEAR = 2.0  # Rows. From here the search is taken to its end, since this row or the next may get inside.
+FAR_STEPS, NEAR_STEPS = 12, 300  # No round begins after so many in a row.
+PRECISION = 2e-3  # Of the distance, relative to itself.
+MARGIN = 0.02  # The aim is inside by this share of the way there, so that an inexact answer is still legal.
+MOST_BOOST = 12.0  # The logarithm of μ over its first guess. By then the distance counts for nothing.
 
 
 @jitable(inline=False)
-def nearest(limits: Limits, position: Floats, best: Floats) -> float:
-    """Set `best` to the nearest position inside, and return how many rows of trading away it is.
+def nearest(limits: Limits, position: Floats, point: Floats) -> float:
+    """Set `point` to the nearest position inside, and return how many rows of trading away it is.
 
-    Where assets that cannot trade, or not fast enough, put the region out of reach, `best` has the least risk.
+    Where assets that cannot trade, or not fast enough, put the region out of reach, `point` has the least risk.
     """
-    if len(position) > FEW:
-        retreat(limits.general, limits, position, best)
-        return math.sqrt(pace(limits, position, best))
-    horizon = math.inf if limits.per_trade[0] > 0 or limits.per_trade_value[0] > 0 else 1.0
-    while True:
-        set_box(limits, position, horizon)
-        rows, used = max(_nearest_in_box(limits, position, best), 1.0), pace(limits, position, best)
-        if horizon < math.inf or used <= rows * (1 + PRECISION):
-            return math.sqrt(used)
-        horizon = math.sqrt(rows)
-
-
-@jitable
-def _nearest_in_box(limits: Limits, position: Floats, best: Floats) -> float:
-    """Return the squared rows of trading to `best`, under the limits on a trade's length."""
-    metric, found = limits.scratch[METRIC], limits.scratch[FOUND]
-    balance = (
-        0.5 if limits.per_trade[0] > 0 and limits.per_trade_value[0] > 0 else 1.0 * (limits.per_trade[0] > 0)
+    search, in_shares, in_money = (
+        limits.searches[limits.holder[0]],
+        limits.per_trade[0],
+        limits.per_trade_value[0],
     )
-    least, odds, boldness, last = math.inf, 0.0, 1.0, 0.0
-    for _ in range(30):
-        set_metric(limits, balance)
-        _project(limits, metric, position, found)
-        shares, value = lengths(limits, position, found)
-        if max(shares, value) < least:
-            least = max(shares, value)
-            copy(found, best)
-        # No point does better than this one's weighted mean of the two.
-        if least <= max(1.0, (balance * shares + (1 - balance) * value) * (1 + 4 * PRECISION)):
-            break
-        # Lawson's step in the log of the odds, lengthened while it keeps its direction.
-        step = math.log(shares / value) / 2
-        boldness = boldness * (3.0 if step * last > 0 else 0.4 if last else 1.0)
-        odds, last = odds + min(max(boldness * step, -3.0), 3.0), step
-        balance = 1 / (1 + math.exp(-odds))
-    return least
-
-
-@jitable
-def _project(limits: Limits, metric: Floats, origin: Floats, found: Floats) -> None:
-    point, slope = limits.scratch[POINT], limits.scratch[SLOPE]
-    confine(limits, metric, origin, point)
-    multiply(limits.covariance, point, slope)
-    copy(point, found)
-    room = 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))  # At least 1 is inside.
-    if room >= 1:
-        return
-    # Aim a little inside, so that an inexact answer is still legal.
-    margin = PRECISION * (1 - room) / 2 + 1e-13
-    steepness = 0.0
-    for j in range(len(origin)):
-        steepness += slope[j] ** 2 / metric[j] if limits.free[j] else 0.0
-    if steepness == 0:
-        return
-    mu = (1 + margin - room) / (steepness * room**3 * limits.per_variance[0])
-    low, high, last_mu, last_room, first_room = 0.0, math.inf, 0.0, room, room
-    for _ in range(40):
-        _descend(limits, metric, origin, mu, point, slope)
-        room = 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))
-        if room >= 1 or high == math.inf:
-            copy(point, found)
-        low, high = (low, mu) if room >= 1 else (mu, high)
-        stalled = (
-            high == math.inf and mu > 5 * last_mu > 0 and room - last_room < PRECISION * (room - first_room)
-        )
-        if 1 <= room <= 1 + 2 * margin or high - low < 1e-9 * low or stalled:
-            break
-        secant = math.inf
-        if room != last_room:
-            secant = mu + (1 + margin - room) * (mu - last_mu) / (room - last_room)
-        last_mu, last_room = mu, room
-        mu = secant if low < secant < min(high, 100 * mu) else min((low + high) / 2, 100 * mu)
-
-
-@jitable
-def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: Floats, slope: Floats) -> None:
-    """Minimise ‖z − x‖²_W + μ·variance(z), from `point`. `slope` is kept equal to covariance·point."""
-    trial, move, turn = limits.scratch[TRIAL], limits.scratch[MOVE], limits.scratch[TURN]
-    diagonal, length, level = limits.scratch[DIAGONAL], 1.0, 0.0
     for j in range(len(point)):
-        diagonal[j] = metric[j] + mu * own_variance(limits.covariance, j)
-    for _ in range(300):
+        point[j] = position[j] + search[j]
+    horizon = search[HORIZON] or (math.inf if in_shares or in_money else 1.0)
+    steps, is_far, risk_secant, odds_secant = 0, search[HORIZON] > NEAR, (0.0, 1.0), (0.0, 3.0)
+    first_mu = first_room = room = rows = 0.0
+    for _ in range(30):
+        _set_metric(limits, search[ODDS])
+        set_box(limits, position, horizon)
+        if first_mu == 0:
+            first_room, first_mu = _start(limits, position)
+        mu, margin = first_mu * math.exp(search[BOOST]), MARGIN * (1 - first_room) + 1e-13
+        taken, settled = _descend(limits, position, mu, point, not is_far and search[BOOST] < MOST_BOOST)
+        room = _room(limits, point, limits.scratch[SLOPE])
+        shares, value, distance, pull = _measure(limits, position, point, mu, horizon)
+        rows, steps, last_horizon = math.sqrt(max(shares, value, 1.0)), steps + taken, horizon
+        if in_shares or in_money:
+            minimum = distance + (mu and mu * (1 / room**2 - 1 / (1 + margin) ** 2) / limits.per_variance[0])
+            horizon = _next_horizon(horizon, rows, minimum, pull)
+
+        out_of_reach = search[BOOST] == MOST_BOOST and room < 1
+        on_boundary = mu == 0 or out_of_reach or 1 <= room <= 1 + 2 * margin
+        is_even = rows**2 <= max(1.0, distance * (1 + 2 * PRECISION))  # No point is nearer than `distance`.
+        fits = abs(horizon / last_horizon - 1) < PRECISION or _rows(limits, position, point) <= horizon == 1
+        if settled and on_boundary and is_even and fits:
+            break
+
+        if mu > 0:  # The room is nearly linear in μ (Moré and Sorensen).
+            error = -math.log(max(0.3, (room - first_room) / (1 + margin - first_room)))
+            step, risk_secant = _correction(error, risk_secant, settled)
+            search[BOOST] = min(max(search[BOOST] + step, -2.0), MOST_BOOST)
+        if in_shares and in_money and rows > 1:  # Lawson's iteration.
+            step, odds_secant = _correction(math.log(shares / value) / 2, odds_secant, settled)
+            search[ODDS] = min(max(search[ODDS] + step, -8.0), 8.0)
+        is_far |= out_of_reach or (room < 1 and horizon > NEAR)
+        if steps >= (FAR_STEPS if is_far else NEAR_STEPS):
+            break
+
+    search[HORIZON], rest = max(horizon - 1, 1.0), max(rows - 1, 1.0) / rows
+    for j in range(len(point)):
+        search[j] = rest * (point[j] - position[j])
+    if first_room < 1 < room and _rows(limits, position, limits.scratch[START]) < _rows(
+        limits, position, point
+    ):
+        _stop_at_boundary(limits, point)
+    rows = _rows(limits, position, point)
+    for j in range(len(search) if rows <= 1 <= room else 0):  # It has arrived.
+        search[j] = 0.0
+    return rows
+
+
+@jitable(inline=False)
+def _rows(limits: Limits, position: Floats, point: Floats) -> float:
+    return math.sqrt(pace(limits, position, point))
+
+
+@jitable
+def _set_metric(limits: Limits, odds: float) -> None:
+    """Weigh the limits on a trade's length into one. If there is none, distance is in risk, or else in money."""
+    metric, shares, value = limits.scratch[METRIC], limits.per_trade[0], limits.per_trade_value[0]
+    if shares > 0 and value > 0:
+        balance = 1 / (1 + math.exp(-odds))
+        shares, value = balance * shares, (1 - balance) * value
+    for j in range(len(metric)):
+        weight = shares + value * limits.price[j] ** 2
+        metric[j] = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
+
+
+@jitable
+def _room(limits: Limits, point: Floats, slope: Floats) -> float:
+    """Return the risk limit over a point's volatility. At least 1 is inside."""
+    return 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))
+
+
+@jitable(reorder=True)
+def _start(limits: Limits, position: Floats) -> tuple[float, float]:
+    """Find the point for μ = 0. Return its room, and Newton's first guess at μ: 0 if there is no risk to cut."""
+    metric, start, slope = limits.scratch[METRIC], limits.scratch[START], limits.scratch[START_SLOPE]
+    confine(limits, metric, position, start)
+    multiply(limits.covariance, start, slope)
+    room, steepness = _room(limits, start, slope), 0.0
+    for j in range(len(start)):
+        steepness += limits.free[j] * slope[j] ** 2 / metric[j]
+    if room >= 1 or steepness == 0:
+        return room, 0.0
+    return room, ((1 + MARGIN) * (1 - room) + 1e-13) / (steepness * room**3 * limits.per_variance[0])
+
+
+@jitable(reorder=True)
+def _descend(limits: Limits, origin: Floats, mu: float, point: Floats, closely: bool) -> tuple[int, bool]:
+    """Minimise from `point`. Return the steps taken, and whether they reached the minimum.
+
+    Steps down the gradient are of Barzilai and Borwein's length, and scaled by the problem's diagonal. They soon
+    shed the risk that assets share. Every fourth step is toward holding nothing, which sheds what each has alone.
+    The slope is kept equal to covariance·point.
+    """
+    metric, diagonal, slope = limits.scratch[METRIC], limits.scratch[DIAGONAL], limits.scratch[SLOPE]
+    trial, move, turn = limits.scratch[TRIAL], limits.scratch[MOVE], limits.scratch[TURN]
+    for j in range(len(point)):
+        diagonal[j], trial[j] = metric[j] + mu * own_variance(limits.covariance, j), point[j]
+    confine(limits, diagonal, trial, point)
+    multiply(limits.covariance, point, slope)
+    most, tolerance = (4 * FAR_STEPS, PRECISION) if closely else (FAR_STEPS, 5 * PRECISION)
+    length, level = 1.0, 0.0
+    for step in range(most):
+        to_flat = step % 4 == 3
         for j in range(len(point)):
-            trial[j] = point[j] - length * (metric[j] * (point[j] - origin[j]) + mu * slope[j]) / diagonal[j]
+            gradient = metric[j] * (point[j] - origin[j]) + mu * slope[j]
+            trial[j] = 0.0 if to_flat else point[j] - length * gradient / diagonal[j]
         confine(limits, diagonal, trial, move)
         size = curve = distance = fall = 0.0
         for j in range(len(point)):
@@ -126,14 +157,66 @@ def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: F
             curve += metric[j] * move[j] ** 2
             distance += metric[j] * (point[j] - origin[j]) ** 2
             fall -= (metric[j] * (point[j] - origin[j]) + mu * slope[j]) * move[j]
-        if size <= (0.1 * PRECISION * length) ** 2 * distance or fall <= 0:
-            break
+        if to_flat and fall <= 0:
+            continue
+        if fall <= 0 or (step > 0 and not to_flat and size <= (tolerance * length) ** 2 * distance):
+            return step + 2, True
         multiply(limits.covariance, move, turn)
         curve += mu * dot(move, turn)
-        # Full steps may climb, but never above where the descent began.
-        fraction = 1.0 if level + curve / 2 - fall < 0 else fall / curve
+        # Full steps down the gradient may climb, but never above where the descent began.
+        fraction = min(1.0, fall / curve) if to_flat or level + curve / 2 - fall >= 0 else 1.0
         level += fraction * (fraction * curve / 2 - fall)
         for j in range(len(point)):
             point[j] += fraction * move[j]
             slope[j] += fraction * turn[j]
-        length = size / curve
+        length = length if to_flat else size / curve
+    return most, False
+
+
+@jitable(reorder=True)
+def _measure(
+    limits: Limits, origin: Floats, point: Floats, mu: float, horizon: float
+) -> tuple[float, float, float, float]:
+    """Return the squared rows to a point in shares, in money and in W, and how hard it pulls on the box."""
+    metric, slope = limits.scratch[METRIC], limits.scratch[SLOPE]
+    shares = value = distance = pull = 0.0
+    for j in range(len(point)):
+        leg = point[j] - origin[j]
+        shares += leg**2
+        value += (leg * limits.price[j]) ** 2
+        distance += metric[j] * leg**2
+        outward = max(0.0, -(metric[j] * leg + mu * slope[j]) * leg)
+        pull += outward if leg**2 * limits.per_asset_trade[j] > (1 - PRECISION) * horizon**2 else 0.0
+    return shares * limits.per_trade[0], value * limits.per_trade_value[0], distance, pull
+
+
+@jitable
+def _next_horizon(horizon: float, rows: float, minimum: float, pull: float) -> float:
+    """Take Newton's step toward the horizon whose square is the minimum that it allows.
+
+    That crawls where the box barely reaches inside, so it goes at least a quarter of the way to `rows`.
+    """
+    least = min(rows, 0.75 * horizon + 0.25 * rows)
+    return math.sqrt(max(least**2, (minimum + pull) / (1 + pull / horizon**2)))
+
+
+@jitable(inline=False)
+def _correction(
+    error: float, secant: tuple[float, float], trusted: bool
+) -> tuple[float, tuple[float, float]]:
+    """Return a guarded secant's step, and its new state: the error, and the step for each unit of it."""
+    last, gain = secant
+    if last and trusted:
+        gain *= min(max(last / (last - error), 0.3), 3.0) if last * (last - error) > 0 else 3.0
+    return min(max(gain * error, -3.0), 3.0), (error, gain)
+
+
+@jitable(reorder=True)
+def _stop_at_boundary(limits: Limits, point: Floats) -> None:
+    """Pull a point that is inside toward the start, which is outside, until its variance meets the limit."""
+    start, start_slope, slope = limits.scratch[START], limits.scratch[START_SLOPE], limits.scratch[SLOPE]
+    excess, fall, curve = dot(start, start_slope) - 1 / limits.per_variance[0], 0.0, 0.0
+    for j in range(len(point)):
+        fall -= start_slope[j] * (point[j] - start[j])
+        curve += (slope[j] - start_slope[j]) * (point[j] - start[j])
+    pull_back(start, point, min(1.0, excess / (fall + math.sqrt(max(fall**2 - curve * excess, 0.0)))))

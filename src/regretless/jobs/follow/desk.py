@@ -100,7 +100,9 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
         float(step) if step > 0 and not lots else math.inf,
         market,
         risk,
-        open_limits(market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape), nets),
+        open_limits(
+            market.price, np.zeros(assets), settings.group_codes, np.zeros(risk.moments.shape), nets, holders
+        ),
         (WholeLots if lots else AnyAmount)(np.zeros(assets), np.zeros(assets)),
         start_rounding(books, assets, stream(settings["seed"], LOTS)) if lots else None,
         start_survey(start, float(settings.get("periods_per_year", 0.0 if layout.dated else math.nan))),

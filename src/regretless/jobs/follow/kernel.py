@@ -306,7 +306,7 @@ def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, hold
     limits, accounts, style = desk.limits, desk.accounts, desk.styles[holder]
     position, target, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
     copy(desk.targets[holder], target)
-    risk, stated = UNMEASURED, limits.per_variance[0]
+    risk, stated, limits.holder[0] = UNMEASURED, limits.per_variance[0], holder
     limits.per_variance[0] *= surprise(desk.risk, holder)
     if mandate is not None:
         if mandate.ruined_at[holder] >= 0:
