@@ -81,6 +81,20 @@ def test_a_bad_tick_is_withdrawn(rows, columns, factor, options):
         assert np.abs(share(prices, clean, target, **options)[305:] - 1).max() < 0.12
 
 
+@pytest.mark.parametrize("strategy", ["hold", "momentum:window=20"])
+@pytest.mark.parametrize(("rows", "factor"), [(1, 0.01), (1, 100), (1, 0.7), (4, 0.01)])
+def test_a_bad_tick_is_withdrawn_from_a_volatility_target(strategy, rows, factor):
+    """Momentum meets it twice: as the price, and a window later as the price that it compares with."""
+    clean = market(500, volatility=0.005)
+    prices = clean.copy()
+    prices.iloc[300 : 300 + rows, 0] *= factor
+    job = {"capital": 1e6, "target_vol": 1e-4, "periods_per_year": 250}
+    held, normal = (
+        rl.follow(table, strategy, **job).positions.abs().sum(axis=1) for table in (prices, clean)
+    )
+    assert (held / normal)[330:].between(0.9, 1.1).all()
+
+
 def test_a_change_of_units_is_forgotten_within_a_year():
     clean = market(600)
     prices = clean.assign(A0=clean.A0 * np.where(np.arange(600) < 300, 1, 100))

@@ -3,6 +3,9 @@
 A position is scaled by a slow average of its forecast variance, so that a signal's strength still shows, and no
 row takes more than twice the target. The forecasts are corrected by how the position's own P&L has borne them out,
 since a cautious risk model would leave a hedged book far short of its target.
+
+A bad tick must not stay in either for years. So the correction takes no P&L from a price that jumps, and a sudden
+spike in the forecast is withdrawn from the average if it soon passes. Spikes that keep coming are real, and stay.
 """
 
 import math
@@ -23,9 +26,13 @@ LEAST_CORRECTION, MOST_CORRECTION = 0.01, 4.0  # Of a variance.
 LARGEST_SURPRISE = 100.0  # A row's squared P&L counts up to so many forecast variances.
 STALE = 0.25  # If prices that did not move carry this share of a position, its P&L says nothing of its risk.
 PRIOR_ROWS, PRIOR_DECAY = 10.0, 0.9  # The belief that the forecasts are right, which soon fades.
+JUMP = 25.0  # A price's move, over its usual one: about 20 standard deviations.
+SPIKE = 25.0  # A forecast variance, over both its average and the last row's.
+SPIKE_PATIENCE = 0.4  # A spike stays once its first row has faded to this weight: after four months.
+MOST_WITHDRAWN = 4.0  # Spikes, in about a year.
 
-# The columns of `Sizing.sums`.
-FORECASTS, WEIGHT, REALISED, EXPECTED, PRIOR, LAST = range(6)
+# The columns of `Sizing.sums`. BEFORE is the average before a spike, and DOUBT the weight of its first row.
+FORECASTS, WEIGHT, REALISED, EXPECTED, PRIOR, LAST, BEFORE, DOUBT, WITHDRAWN = range(9)
 
 
 @by_reference
@@ -40,7 +47,7 @@ class Sizing(NamedTuple):
 
 
 def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year: float) -> Sizing:
-    sums = np.zeros((holders, 6))
+    sums = np.zeros((holders, WITHDRAWN + 1))
     sums[:, PRIOR] = PRIOR_ROWS
     positions = np.zeros((holders if target_vol else 0, assets))
     return Sizing(
@@ -52,7 +59,7 @@ def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year:
 def forget(sizing: Sizing, holder: int) -> None:
     """Start a holder's average afresh."""
     sums = sizing.sums[holder]
-    sums[FORECASTS] = sums[WEIGHT] = sums[LAST] = 0.0
+    sums[FORECASTS] = sums[WEIGHT] = sums[LAST] = sums[DOUBT] = 0.0
 
 
 @jitable
@@ -61,6 +68,7 @@ def open_row(sizing: Sizing, market: Market, time: int, capital: float, strategi
     before, sizing.row[3] = sizing.row[3], sizing.target_vol * capital
     for book in range(strategies, len(sizing.sums) if before > 0 else 0):
         sizing.sums[book, FORECASTS] *= (sizing.row[3] / before) ** 2
+        sizing.sums[book, BEFORE] *= (sizing.row[3] / before) ** 2
     calendar, year = sizing.calendar, sizing.periods_per_year
     if calendar[1] == 0:
         calendar[0] = time
@@ -71,9 +79,9 @@ def open_row(sizing: Sizing, market: Market, time: int, capital: float, strategi
     sizing.row[1] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
     sizing.row[2] = math.sqrt(math.sqrt(sizing.row[1]))
     for j in range(len(sizing.usual)):
-        move = abs(market.price[j] - market.previous[j])
-        if move > 0:
-            sizing.usual[j] += (move - sizing.usual[j]) * (1 - sizing.row[1] if sizing.usual[j] else 1.0)
+        move, usual = abs(market.price[j] - market.previous[j]), sizing.usual[j]
+        if move > 0:  # A jump counts for little, so that its reversal is one too.
+            sizing.usual[j] += (min(move, 5 * usual) - usual) * (1 - sizing.row[1]) if usual else move
 
 
 @jitable
@@ -81,6 +89,8 @@ def scale_to_target(sizing: Sizing, market: Market, holder: int, position: Float
     """Learn from a holder's last position, and return the factor for its new one, whose variance is forecast."""
     sums = sizing.sums[holder]
     _compare(sizing, market, sums, sizing.positions[holder], position)
+    if variance > 0 and sums[WEIGHT] > 0:
+        _watch_spike(sizing, sums, variance)
     sums[LAST] = variance
     if not variance > 0:
         return 0.0
@@ -91,11 +101,25 @@ def scale_to_target(sizing: Sizing, market: Market, holder: int, position: Float
     return sizing.row[0] / math.sqrt(usual * min(max(correction, LEAST_CORRECTION), MOST_CORRECTION))
 
 
+@jitable
+def _watch_spike(sizing: Sizing, sums: Floats, variance: float) -> None:
+    sums[DOUBT] *= sizing.row[1]
+    sums[WITHDRAWN] *= sizing.row[2]
+    if sums[DOUBT] < SPIKE_PATIENCE:
+        usual, sums[DOUBT] = sums[FORECASTS] / sums[WEIGHT], 0.0
+        if variance > SPIKE * max(usual, sums[LAST]) and sums[WITHDRAWN] < MOST_WITHDRAWN:
+            sums[BEFORE], sums[DOUBT] = usual, 1.0
+    elif variance <= MOST_RISK**2 * sums[BEFORE]:
+        sums[FORECASTS], sums[DOUBT] = sums[BEFORE] * sums[WEIGHT], 0.0
+        sums[WITHDRAWN] += 1
+
+
 @jitable(reorder=True)
 def _compare(sizing: Sizing, market: Market, sums: Floats, last: Floats, position: Floats) -> None:
     gain = size = stale = 0.0
     for j in range(len(last)):
         move, own = market.price[j] - market.previous[j], abs(last[j]) * sizing.usual[j]
+        move = move if abs(move) <= JUMP * sizing.usual[j] else 0.0
         gain += last[j] * move
         size += own
         stale += own if move == 0 else 0.0
