@@ -16,7 +16,17 @@ from regretless.limits.covariance import is_full
 from regretless.limits.norms import Limits
 from regretless.limits.risk.evidence import SETTLED, weigh
 from regretless.limits.risk.factors import learn_factors, price_factors
-from regretless.limits.risk.state import COUNT, FADE, GAP_SHARE, RETURNS, SCALE, SQUARES, Risk, own_row
+from regretless.limits.risk.state import (
+    COUNT,
+    FADE,
+    GAP_SHARE,
+    LONG_RUN,
+    RETURNS,
+    SCALE,
+    SQUARES,
+    Risk,
+    own_row,
+)
 
 
 @jitable
@@ -28,59 +38,67 @@ def assess(risk: Risk, limits: Limits, market: Market, night: bool) -> None:
     row, covariance = risk.rows[0], limits.covariance
     risk.rows[0] += 1
     if risk.measures and (risk.rolling or row < risk.warmup):
-        _learn(limits.general, risk, market, night and risk.rolling)
+        weigh(risk, market, night and risk.rolling)
+        _learn(limits.general, risk)
     if risk.measures and (risk.rolling or row == risk.warmup):
         _price(limits.general, risk, market, covariance)
     all_free = True
     for j in range(len(limits.price)):
         warm = risk.seen[j] > risk.warmup if risk.rolling and risk.measures else row >= risk.warmup
-        limits.open[j] = (
-            warm & market.listed[j] & (not risk.measures or covariance[own_row(covariance, j), j] > 0)
-        )
-        limits.free[j] = limits.open[j] & market.tradable[j] & (limits.per_asset_trade[j] < math.inf)
-        all_free &= limits.free[j]
+        is_measured = not risk.measures or covariance[own_row(covariance, j), j] > 0
+        is_open = warm & market.listed[j] & is_measured
+        is_free = is_open & market.tradable[j] & (limits.per_asset_trade[j] < math.inf)
+        limits.open[j], limits.free[j] = is_open, is_free
+        all_free &= is_free
     limits.all_free[0] = all_free
     if row >= risk.warmup and not all_free:
         limits.steady[0] = False
 
 
 @jitable
-def _learn(general: bool | None, risk: Risk, market: Market, night: bool) -> None:
-    weigh(risk, market, night)
+def _learn(general: bool | None, risk: Risk) -> None:
     if general is not None and not is_full(risk.moments):
         learn_factors(risk)
         return
     returns, fade = risk.scratch[RETURNS], risk.scratch[FADE]
-    for i in range(len(market.price)):
+    for i in range(len(risk.weight)):
         own, own_fade = returns[i], fade[i]
-        for j in range(len(market.price)):
+        for j in range(len(risk.weight)):
             risk.moments[i, j] = own_fade * fade[j] * risk.moments[i, j] + own * returns[j]
 
 
 @jitable
 def _price(general: bool | None, risk: Risk, market: Market, covariance: Floats) -> None:
-    price, scale, full, listed = market.price, risk.scratch[SCALE], general is None or is_full(covariance), 0
-    for j in range(len(price)):
+    """Turn the moments of returns into the shrunk covariance of shares."""
+    scale, long_run, listed = risk.scratch[SCALE], risk.scratch[LONG_RUN], 0
+    for j in range(len(market.price)):
+        unit, count = 1.0 if risk.points else market.price[j], risk.lifetime[COUNT, j]
         # One less than the weight, as in a sample variance; missing prices may decay the weight past that.
         weight = max(risk.weight[j] - 1, risk.weight[j] / 2) / (1 + risk.signs[GAP_SHARE, j])
-        scale[j] = (1.0 if risk.points else price[j]) / math.sqrt(weight) if weight > 1e-100 else 0.0
+        scale[j] = unit / math.sqrt(weight) if weight > 1e-100 else 0.0
+        long_run[j] = unit**2 * risk.lifetime[SQUARES, j] / max(count, 1.0)
         listed += market.listed[j]
-    if general is not None and not full:
+    if general is not None and not is_full(covariance):
         price_factors(risk, scale, covariance)
-        listed = min(listed, len(covariance) - 1)
-    for i in range(len(price)):
-        own, row = scale[i], own_row(covariance, i)
-        for j in range(len(price) if full else 0):
+        specific, factors = covariance[-1], min(listed, len(covariance) - 1)
+        for j in range(len(market.price)):
+            added = _added(risk, j, risk.moments[-1, j] * scale[j] ** 2, factors)
+            specific[j] = math.sqrt(max(specific[j], 0.0) + added)
+        return
+    for i in range(len(market.price)):
+        own = scale[i]
+        for j in range(len(market.price)):
             covariance[i, j] = risk.moments[i, j] * (own * scale[j])
-        added = 0.0
-        if risk.shrinks and risk.lifetime[COUNT, i] > 0:
-            long_run = (
-                (1.0 if risk.points else price[i]) ** 2 * risk.lifetime[SQUARES, i] / risk.lifetime[COUNT, i]
-            )
-            added = listed / (listed + 1 + 2 * risk.weight[i]) * max(risk.moments[row, i] * own**2, long_run)
-        covariance[row, i] = (
-            covariance[row, i] + added if full else math.sqrt(max(covariance[row, i], 0.0) + added)
-        )
+    for j in range(len(market.price) * risk.shrinks):
+        covariance[j, j] += _added(risk, j, covariance[j, j], listed)
+
+
+@jitable
+def _added(risk: Risk, j: int, variance: float, dimensions: int) -> float:
+    """Return the variance that shrinkage adds to an asset's."""
+    share = dimensions / (dimensions + 1 + 2 * risk.weight[j])
+    added = share * max(variance, risk.scratch[LONG_RUN, j])
+    return added if risk.lifetime[COUNT, j] > 0 else 0.0
 
 
 def unmeasured(risk: Risk, covariance: Floats) -> list[int]:

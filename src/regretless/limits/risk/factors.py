@@ -17,12 +17,14 @@ from regretless.core.state import Floats
 from regretless.limits.risk.state import FADE, RETURNS, SCALE, Risk
 
 
-@jitable(inline=False)
+@jitable(inline=False, reorder=True)
 def learn_factors(risk: Risk) -> None:
-    moments = risk.moments
-    returns = risk.scratch[RETURNS]
-    fade = risk.scratch[FADE]
-    metric = risk.scratch[SCALE]
+    moments, returns, fade, metric = (
+        risk.moments,
+        risk.scratch[RETURNS],
+        risk.scratch[FADE],
+        risk.scratch[SCALE],
+    )
     factors, given = len(moments) - 1, len(risk.portfolios)
     for j in range(len(returns)):
         moments[factors, j] = fade[j] ** 2 * moments[factors, j] + returns[j] ** 2
@@ -64,8 +66,9 @@ def price_factors(risk: Risk, scale: Floats, covariance: Floats) -> None:
             rows = size * max(weight - a - 1, 1.0) / max(left, 1e-300)
             kept = math.sqrt(min(max(2 * (rows - 1), 0.0), 1.0))
         for j in range(len(scale)):
-            covariance[a, j] = kept * moments[a, j] * scale[j]
-            specific[j] -= covariance[a, j] ** 2
+            loading = kept * moments[a, j] * scale[j]
+            covariance[a, j] = loading
+            specific[j] -= loading**2
 
 
 @jitable
@@ -93,7 +96,7 @@ def _product(first: Floats, second: Floats, metric: Floats) -> float:
     return total
 
 
-@jitable(inline=False)
+@jitable(inline=False, reorder=True)
 def _rotate(first: Floats, second: Floats, angle: float) -> None:
     cosine, sine = math.cos(angle), math.sin(angle)
     for j in range(len(first)):

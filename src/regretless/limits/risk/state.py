@@ -18,7 +18,7 @@ SQUARES, COUNT = range(2)
 # Rows of `Risk.signs`. `evidence.py` explains them.
 STILL, AGE, AWAY, WITHDRAWN, GAP_EXCESS, GAP_SHARE = range(6)
 # Rows of `Risk.scratch`. FADE is the root of the decay of an asset's past on this row.
-RETURNS, FADE, SCALE = range(3)
+RETURNS, FADE, SCALE, LONG_RUN = range(4)
 
 
 @by_reference
@@ -108,7 +108,7 @@ def start_risk(
         portfolios=portfolios,
         nights=np.zeros(3),
         surprise=np.tile([1.0, 0.0], (holders if rolling and 0 < rows < assets else 0, 1)),
-        scratch=np.zeros((3, assets)),
+        scratch=np.zeros((4, assets)),
     )
 
 
