@@ -1,7 +1,7 @@
 """The limits as they were stated, turned into those that bind on a row: at its prices, capital and volume."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regretless.core.compiled import jitable
 from regretless.core.references import by_reference
@@ -28,6 +28,12 @@ class Levels(NamedTuple):
     halted: Flags  # The assets whose level is zero for a trade, or is not yet known. They do not trade.
 
 
+@jitable
+def in_force(level: Any, capital: Any) -> Any:
+    """Return a level, or an array of them, with any share of the capital turned into money."""
+    return abs(level) * ((level < 0) * capital + (level >= 0))
+
+
 @jitable(inline=False)
 def set_limits(levels: Levels, capital: float, limits: Limits) -> None:
     """Where several limits have one shape, the tightest binds."""
@@ -39,10 +45,9 @@ def set_limits(levels: Levels, capital: float, limits: Limits) -> None:
         limits.high[j] = 0.0 if levels.retired[j] else math.inf
         limits.per_asset_trade[j], levels.halted[j] = 0.0, False
         for i in range(len(levels.stated)):
-            level = levels.values[levels.stated[i, 0], j]
+            level = in_force(levels.values[levels.stated[i, 0], j], capital)
             shape = levels.stated[i, 1]
             unit = levels.stated[i, 2]
-            level = -level * capital if level < 0 else level
             if unit == VOLUME and level < math.inf:
                 level *= levels.volume[j]
             if math.isnan(level) or (shape >= TRADE and level == 0):

@@ -296,6 +296,7 @@ def test_no_option_looks_ahead_and_a_learner_does_the_same(seed):
         ({"capital": -1}, "capital must be positive"),
         ({"capital": 1e6, "max_net": "-5%"}, "max_net must be positive"),
         ({"capital": 1e6, "max_position": "5%"}, "cannot be a percentage"),
+        ({"capital": 1e6, "max_net": 1}, 'write "100%", or for a neutral book, 0'),
         ({"capital": 1e6, "max_vol": 0.01}, 'write "1%"'),
         ({"capital": 1e6, "max_value": PRICES * 0 + 0.2}, 'write "20%"'),
         ({"max_net": 0, "long_only": True}, "nothing can be held"),

@@ -14,9 +14,6 @@ from regretless.limits.options import LIMITS, Shape, Unit
 if TYPE_CHECKING:
     from regretless.jobs.follow.settings import FollowSettings
 
-# A net of 1 may be meant as next to nothing, and no one means a row's volatility as most of the capital.
-LARGEST_FRACTION = {Shape.NET: 0.999, Shape.GROUP: 0.999, Shape.VOLATILITY: 0.2}
-
 
 def check_together(settings: "FollowSettings", tables: Mapping[str, Table]) -> None:
     """Check the settings, whose dated terms are in `tables`."""
@@ -58,9 +55,13 @@ def _check_basis(settings: "FollowSettings", name: str, levels: Floats) -> None:
 def _check_not_fraction(name: str, levels: Floats, capital: float) -> None:
     """A limit of 0.2 in money, beside a large capital, was meant as a share of it."""
     if LIMITS[name].unit == Unit.MONEY:
-        largest = LARGEST_FRACTION.get(LIMITS[name].shape, 3.0)
+        shape = LIMITS[name].shape
+        largest = 0.2 if shape == Shape.VOLATILITY else 3.0  # No one risks most of the capital on a row.
+        neutral = ", or for a neutral book, 0" if shape in (Shape.NET, Shape.GROUP) else ""
         for level in levels[(levels >= 0.001) & (levels <= largest) & (levels < 1e-4 * capital)][:1]:
-            raise InputError(f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"')
+            raise InputError(
+                f'{name} is in money. For {level:g} of the capital, write "{100 * level:g}%"{neutral}'
+            )
 
 
 def _check_room(settings: "FollowSettings", name: str, levels: Floats) -> None:

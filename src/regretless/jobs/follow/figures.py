@@ -21,6 +21,7 @@ from regretless.jobs.follow.run import FollowRun, Trail
 from regretless.jobs.follow.summary import summarise
 from regretless.limits.covariance import as_matrix
 from regretless.limits.enforcement import OUTSIDE, SLOWED
+from regretless.limits.levels import in_force
 from regretless.limits.options import LIMITS
 from regretless.limits.usage import Holdings, measure
 from regretless.output.bootstrap import sharpe_difference
@@ -141,8 +142,7 @@ class FollowFigures:
 
     def level(self, limit: str) -> Floats:
         """Return a limit as it stood, by row and asset, with any percentage as that of the row's closing capital."""
-        levels = self._inputs.term(limit, self.settings)
-        return np.abs(levels) * np.where(levels < 0, self._record.capital[:, None], 1.0)
+        return in_force(self._inputs.term(limit, self.settings), self._record.capital[:, None])
 
     def summary(self) -> dict[str, Any]:
         """Return the dictionary that `--json` prints. It runs no baseline."""

@@ -19,6 +19,7 @@ from regretless.jobs.follow.options import DeskOptions
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.targets import load_targets
 from regretless.jobs.follow.terms import place_term
+from regretless.limits.levels import in_force
 from regretless.limits.options import LIMITS, Shape
 
 COPIED_BYTES = 2**27
@@ -131,7 +132,6 @@ def refuse_impossible(settings: FollowSettings, prices: Prices) -> None:
     cheapest = np.fmin.reduce(prices.values) * settings.array("lot") * settings.array("multiplier", 1.0)
     for name, limit in LIMITS.items():
         if name in settings and limit.needs_value and limit.shape not in (Shape.NET, Shape.GROUP):
-            levels = settings.array(name)
-            levels = np.where(levels < 0, -levels * settings.get("capital", 0.0), levels)
+            levels = in_force(settings.array(name), settings.get("capital", 0.0))
             for j in np.flatnonzero((cheapest > levels) & (levels > 0)):
                 raise InputError(f"one lot of {prices.assets[j]} is never worth as little as {name}")
