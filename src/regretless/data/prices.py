@@ -67,7 +67,25 @@ class Prices:
 
     @cached_property
     def notes(self) -> list[str]:
-        return self.remarks + ([] if self.points else split_notes(self.values, self.index, self.assets))
+        gaps = (
+            [f"There are {self.gap}. A year measured from the dates includes that time."] if self.gap else []
+        )
+        return (
+            self.remarks + gaps + ([] if self.points else split_notes(self.values, self.index, self.assets))
+        )
+
+    @cached_property
+    def gap(self) -> str | None:
+        """Describe the first break in the dates that is long enough to distort the count of rows in a year."""
+        if not self.dated or len(self.index) < 3:
+            return None
+        ticks, day = self.index.asi8, DAY // NANOSECONDS[self.index.unit]
+        steps = np.diff(ticks)
+        long = np.flatnonzero(steps > 45 * day)
+        for row in long[steps[long] > (ticks[long + 1] - ticks[0]) / 5]:
+            if steps[row] / 10 > np.median(steps):
+                return f"no rows between {self.index[row].date()} and {self.index[row + 1].date()}"
+        return None
 
     @cached_property
     def periods_per_year(self) -> float | None:

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import regretless as rl
+from regretless.data import load_prices
 from tests.markets import constant, market, wandering
 
 PRICES = market()
@@ -339,3 +340,15 @@ def test_a_learner_refuses_what_the_backtest_refuses_and_goes_on():
     with pytest.raises(rl.InputError, match="too large to measure"):
         learner.step([1e60, 1, 1], {"s": [1, 2, 3]}, "2020-01-01")
     assert learner.step([1, 1, 1], {"s": [1, 2, 3]}, "2020-01-01").tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("moved", [1, 200])
+def test_a_long_break_in_the_dates_would_oversize_the_book_so_the_year_must_be_stated(moved):
+    broken = PRICES.set_axis((DAYS[:moved] - pd.Timedelta(days=1000)).append(DAYS[moved:]))
+    job = {"capital": 1e6, "target_vol": 0.1}
+    with pytest.raises(rl.InputError, match=f"no rows between .* and {DAYS[moved].date()}.*periods_per_year"):
+        rl.follow(broken, ["hold"], **job)
+    stated = rl.follow(broken, ["hold"], periods_per_year=261, **job)
+    assert volatility(stated) == pytest.approx(0.1, rel=0.2)
+    assert any("no rows between" in note for note in stated.notes)
+    assert load_prices(PRICES.resample("QE").last()).gap is None

@@ -120,12 +120,17 @@ def read_targets(tables: Mapping[str, Any], settings: FollowSettings, prices: Pr
 
 
 def refuse_impossible(settings: FollowSettings, prices: Prices) -> None:
-    """Refuse a run in which nothing, or some asset, could ever be traded."""
+    """Refuse a run that could not be sized, or in which nothing, or some asset, could ever be traded."""
     rows = len(prices.index)
     if "covariance" not in settings and rows <= settings["warmup"]:
         raise InputError(
             f"too little history: there are {rows} rows, and the first {settings['warmup']} only measure risk. "
             "Give more rows, a shorter warmup, or a covariance"
+        )
+    if "target_vol" in settings and "periods_per_year" not in settings and prices.gap:
+        raise InputError(
+            f"there are {prices.gap}, so the dates do not show how many rows make a year, which target_vol needs. "
+            "Correct the dates, or give periods_per_year"
         )
     if "lot" not in settings or prices.points:
         return
