@@ -275,6 +275,7 @@ def test_no_strategy_is_left_without_the_limit_that_sizes_it(prices, path, refus
     book = rl.Book.open(path)
     refused("momentum is sized by it", book.set, remove="max_vol")
     refused("no max_net to remove", book.set, remove="max-net")
+    refused("names no limit", book.set, remove=[])
     refused("both set and removed", book.set, remove="fee", fee=0.1)
     for name in ("momentum", "reversion"):
         book.retire(strategy=name)
@@ -305,3 +306,11 @@ def test_a_strategy_that_takes_over_is_sized_by_its_own_past(path, follower):
     book.step(prices)
     assert_same(history(book).positions[300:], rl.follow(prices, "hold", **job).positions[300:], 0.1)
     assert history(book).stats().loc["equal", "volatility"] > 0
+
+
+def test_a_target_that_waits_for_the_next_row_is_split_with_its_asset(prices, path):
+    rl.follow(prices[:SAVED], {"mine": {"A": 1}}, save=path, **LIMITS)
+    book = rl.Book.open(path)
+    book.add(strategy={"new": pd.DataFrame({"B": [2.0]}, prices.index[[3]])})
+    book.retire(strategy="mine")
+    assert book.step(prices[: SAVED + 1] * [1, 0.5, 1], split="B=2").positions["B"] == 4

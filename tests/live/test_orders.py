@@ -317,3 +317,13 @@ def test_a_real_fee_is_a_cost_in_a_book_that_has_no_rates(prices, path):
     book.step(upto(prices, 0))
     book.step(upto(prices, 1), fills=fills([prices.index[SAVED], "A", 1000, prices.A.iloc[SAVED], 7.0]))
     assert history(book).attribution["costs"].iloc[-1] == pytest.approx(-7)
+
+
+def test_a_basket_sells_a_retired_asset_that_never_had_a_price(prices, path, tmp_path):
+    rl.allocate(prices[:SAVED], "crp", save=path)
+    book = rl.Book.open(path)
+    book.add(asset="D")
+    book.retire(asset="D")
+    step = book.step(prices, holdings={"A": 10, "D": 5}, orders=tmp_path)
+    line = pd.read_csv(tmp_path / f"{step.id}.csv", index_col="asset").loc["D"]
+    assert (line.side, line.value, np.isnan(line.quantity)) == ("sell", 5, True)

@@ -1,5 +1,6 @@
 """Getting orders out: each step's under its own id, again and again until one attempt is known to have worked."""
 
+import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -55,9 +56,11 @@ def _basket(entry: Entry) -> pd.DataFrame:
     rows = []
     for asset, (price, worth) in entry.prices.items():
         order = entry.orders[asset]
-        quantity, value = (
-            (abs(order) / price, abs(order)) if worth is None else (abs(order), abs(order) * worth)
-        )
+        if worth is None:
+            price = price or math.nan  # A retired asset is sold even if it never had one.
+            quantity, value = abs(order) / price, abs(order)
+        else:
+            quantity, value = abs(order), abs(order) * worth
         rows.append([asset, "buy" if order > 0 else "sell", quantity, price, float(f"{value:.12g}")])
     basket = pd.DataFrame(rows, pd.Index([entry.id] * len(rows), name="id"), COLUMNS)
     basket.insert(0, "time", str(entry.time).removesuffix("T00:00:00"))

@@ -120,7 +120,10 @@ def _due(
         what = f"The targets of {name}" if folder == "targets" else f"The rows of {name}"
         for event in arrival.events:
             if event.kind == SPLIT and keeper.counts_shares(key):
-                schedule = schedule.split(keeper.column(event), event.value, times[event.row - book.rows])
+                applied = (
+                    times[event.row - book.rows] if event.row > book.rows else NEVER
+                )  # Before the split.
+                schedule = schedule.split(keeper.column(event), event.value, applied)
         if key in pieces:
             recent = np.append(book.journal.column("time", -RECENT), times[1:])
             before = schedule

@@ -1,5 +1,6 @@
 """`follow`, as a book keeps it."""
 
-from regretless.jobs.follow.book.keeper import FollowKeeper, plan_save
+from regretless.jobs.follow.book.keeper import FollowKeeper
+from regretless.jobs.follow.book.saving import plan_save
 
 __all__ = ["FollowKeeper", "plan_save"]

@@ -1,49 +1,46 @@
-"""`add`, `retire`, `set` and `deposit`, for a book of `follow`."""
+"""`add` and `retire`: other assets or strategies for a book of `follow`."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from regretless.algorithms.strategies import Strategy, Style
-from regretless.algorithms.strategies.signals import Flat
-from regretless.core.errors import InputError, number, unknown
-from regretless.core.options import declared
-from regretless.data.shapes.wanted import listed
+from regretless.core.errors import InputError, unknown
+from regretless.jobs.follow.book.setting import (
+    deposit,
+    fills_max_vol,
+    free_groups,
+    lacks_max_vol,
+    set_terms,
+    with_entries,
+)
 from regretless.jobs.follow.book.statement import figures
 from regretless.jobs.follow.book.tables import targets_piece
 from regretless.jobs.follow.naming import name_strategies, name_units
-from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.run import FollowRun
-from regretless.jobs.follow.settings import BY_ASSET, LARGEST, MOST_LEVERAGE, FollowSettings
+from regretless.jobs.follow.settings import BY_ASSET, FollowSettings
 from regretless.jobs.follow.strategies import Source, sees_future
-from regretless.limits.options import LimitOptions
 from regretless.live.journal import Event
 from regretless.live.storage.specs import describe
 from regretless.live.trading import amending
-from regretless.live.trading.events import ADD_STRATEGY, DEPOSIT, RETIRE_STRATEGY, SET, sentence
+from regretless.live.trading.events import ADD_STRATEGY, RETIRE_STRATEGY, sentence
 from regretless.live.trading.intake.schedule import Schedule
 from regretless.live.trading.keeper import TradingKeeper
-from regretless.live.trading.settings import Settings
 from regretless.live.trading.stored import TARGETS, drop_table, write_inputs, write_table
-
-REMOVABLE = [name for name in (*declared(LimitOptions), *COSTS) if name not in ("groups", "volume")]
-SETTABLE = [*REMOVABLE, "groups", "target_vol"]
 
 
 def amend(keeper: TradingKeeper, command: str, options: dict[str, Any]) -> list[str]:
     if command == "set":
         money = options.pop("deposit", None)
-        said = _set(keeper, options) if options else []
-        return said + ([] if money is None else _deposit(keeper, money)) + _free_groups(keeper.run.settings)
+        said = set_terms(keeper, options) if options else []
+        return said + ([] if money is None else deposit(keeper, money)) + free_groups(keeper.run.settings)
     if command == "retire" and "asset" in options:
         return amending.retire_asset(keeper, options["asset"])
     if command == "retire":
         return _retire_strategy(keeper, options["strategy"])
     if "asset" in options:
-        return _add_asset(keeper, options.pop("asset"), options) + _free_groups(keeper.run.settings)
+        return _add_asset(keeper, options.pop("asset"), options) + free_groups(keeper.run.settings)
     return _add_strategies(keeper, **options)
 
 
@@ -53,97 +50,6 @@ def described(name: str, source: Source, run: FollowRun) -> dict[str, Any] | Non
             f"the strategy {name} sees the future (foresight or hindsight), so it cannot go live"
         )
     return None if source is None else describe(source, run.assets)
-
-
-def _with(keeper: TradingKeeper, **entries: Mapping[str, Any]) -> Settings:
-    """Return the book's settings with more entries in some of the run's mappings."""
-    settings = keeper.book.settings
-    return replace(
-        settings, run=settings.run | {key: settings.run[key] | more for key, more in entries.items()}
-    )
-
-
-def _set(keeper: TradingKeeper, options: dict[str, Any]) -> list[str]:
-    now: FollowSettings = keeper.run.settings
-    removed = _removed(keeper, options.pop("remove", []))
-    for name in options.keys() - SETTABLE:
-        raise unknown("limit or cost", name, SETTABLE)
-    for name in options.keys() & removed.keys():
-        raise InputError(f"{name} cannot be both set and removed")
-    if "target_vol" in options and "target_vol" not in now:
-        raise InputError("the book was saved with no target_vol, so it cannot be given one: use max_vol")
-    measuring = {}
-    if "max_vol" in options and not now.measures_risk:  # Its risk is measured from the start, by a replay.
-        opening = FollowSettings.of({"max_vol": LARGEST}, now.assets)[0]
-        measuring = {name: opening[name] for name in ("max_vol", "warmup", "half_life")}
-        if keeper.book.rows <= opening["warmup"]:
-            raise InputError(f"the book has too few rows for max_vol, which needs over {opening['warmup']}")
-    before = FollowSettings(now | measuring | removed, now.assets)
-    settings, tables = before.amended(options, keeper.book.blank.written)
-    for name in tables:
-        raise InputError(f"{name}: set takes numbers with no times, which apply from the next row")
-    changes = removed | {name: settings[name] for name in options}
-    event, changed = (
-        Event(keeper.book.rows, SET, None, changes),
-        _with(keeper, changes=changes, terms=measuring),
-    )
-    if not measuring:
-        return amending.change(keeper, changed, event)
-    amending.reshape(keeper, changed, event, keeper.account())
-    return [sentence(event, keeper.book.last_time)]
-
-
-def _removed(keeper: TradingKeeper, names: Any) -> dict[str, Any]:
-    """Return these limits and costs as they are in a book that was never given them."""
-    now, removed = keeper.run.settings, dict[str, Any]()
-    for name in (name.lstrip("-").replace("-", "_") for name in listed(names)):
-        if name not in REMOVABLE:
-            raise unknown("limit or cost to remove", name, REMOVABLE)
-        if name not in now:
-            raise InputError(f"the book has no {name} to remove")
-        removed[name] = MOST_LEVERAGE if name == "max_gross" and "target_vol" in now else None
-    for name, source in keeper.run.sources.items():
-        if "max_vol" in removed and _fills_max_vol(source, now):
-            raise InputError(f"cannot remove max_vol: the strategy {name} is sized by it")
-    return removed
-
-
-def _fills_max_vol(source: Source, settings: FollowSettings) -> bool:
-    is_sized = (
-        isinstance(source, Strategy) and source.style == Style.DIRECTION and not isinstance(source, Flat)
-    )
-    return is_sized and "target_vol" not in settings
-
-
-def _lacks_max_vol(keeper: TradingKeeper, ever: bool) -> bool:
-    """Say whether risk is measured and not limited: now, or `ever`."""
-    stages = [keeper.run.settings]
-    if ever:
-        sets = [event.value for event in keeper.journal.events() if event.kind == SET]
-        stages += [keeper.book.settings.run["terms"], *sets]
-    return any(each["max_vol"] in (None, LARGEST, math.inf) for each in stages if "max_vol" in each)
-
-
-def _free_groups(settings: FollowSettings) -> list[str]:
-    """A group that came after `max_group` was given has no level in it."""
-    levels = settings.get("max_group")
-    free = [group for group in settings.groups if group not in levels] if isinstance(levels, dict) else []
-    return [f"No max_group applies to {', '.join(free)} until `regretless set` gives one."] * bool(free)
-
-
-def _deposit(keeper: TradingKeeper, money: float) -> list[str]:
-    settings, account = keeper.run.settings, keeper.account()
-    if "capital" not in settings:
-        raise InputError(
-            "the book was saved with no capital, so nothing is sized by one. Change its limits with set"
-        )
-    if account["ruined_at"] is not None:
-        raise InputError("the book's equity has run out, and it has stopped trading: save a new one")
-    capital = settings["capital"] + number("a deposit", money, -LARGEST, LARGEST)
-    if min(capital + account["pnl"], np.inf if settings.get("compound") else capital) <= 0:
-        raise InputError(f"cannot withdraw {-money:,.2f}: it would leave the book no capital")
-    event = Event(keeper.book.rows, DEPOSIT, None, float(money))
-    return amending.change(keeper, _with(keeper, changes={"capital": capital}), event)
 
 
 def _add_asset(keeper: TradingKeeper, asset: str | int, given: dict[str, Any]) -> list[str]:
@@ -188,7 +94,7 @@ def _add_strategies(
         raise InputError("the book's strategies differ in their units, so give the new one's")
     units = name_units(next(iter(usual), None) if units is None else units, tables)
     for name, source in sources.items():
-        if _fills_max_vol(source, run.settings) and _lacks_max_vol(keeper, ever=credit):
+        if fills_max_vol(source, run.settings) and lacks_max_vol(keeper, ever=credit):
             lacks = "once lacked" if credit else "lacks"
             raise InputError(f"the strategy {name} is sized by max_vol, which the book {lacks}")
     return [
@@ -205,7 +111,9 @@ def _add_strategy(
         raise InputError(f"the book already has a strategy named {name!r}")
     stated = {"units": run.settings.get("units", {}) | ({name: units[name]} if name in units else {})}
     joined = {name: 0 if credit else book.rows}
-    settings = _with(keeper, strategies={name: described(name, source, run)}, terms=stated, joined=joined)
+    settings = with_entries(
+        keeper, strategies={name: described(name, source, run)}, terms=stated, joined=joined
+    )
     if source is None:
         piece = targets_piece(table, name, units.get(name), run.settings, book.blank.written)
         ticks = journal.column("time")

@@ -1,7 +1,7 @@
 """The keeper of a book of `follow`."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,58 +10,31 @@ import pandas as pd
 
 from regretless.algorithms.followers import Follower
 from regretless.algorithms.market import Market
-from regretless.core.options import only
 from regretless.core.state import Flags, Floats
-from regretless.data import Prices, Reading, Targets, by_asset
+from regretless.data import Prices, Targets, by_asset
 from regretless.data.options import Written
 from regretless.jobs.follow.adjustments import AdjustableRun, Fills
 from regretless.jobs.follow.book import amending, history
 from regretless.jobs.follow.book.blotter import DUST, Blotter
 from regretless.jobs.follow.book.statement import adopt, in_queue, named, statement
-from regretless.jobs.follow.book.tables import step_pieces, targets_piece, term_piece
+from regretless.jobs.follow.book.tables import step_pieces
 from regretless.jobs.follow.book.trading import Trading
 from regretless.jobs.follow.inputs import Inputs
 from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.result import FollowResult
-from regretless.jobs.follow.run import FollowRun, Trail
+from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import DATED, FollowSettings
 from regretless.live.answers import Step
 from regretless.live.journal import Columns, Event
-from regretless.live.storage.file import refuse_taken
-from regretless.live.storage.specs import describe, revive
+from regretless.live.storage.specs import revive
 from regretless.live.trading import events as kinds
-from regretless.live.trading import saving, stepping
+from regretless.live.trading import stepping
 from regretless.live.trading.intake.findings import Findings
 from regretless.live.trading.intake.schedule import Piece
 from regretless.live.trading.keeper import Report, Trade, TradingKeeper
-from regretless.live.trading.settings import Settings
 from regretless.live.trading.stored import FILL_PRICES, TARGETS, TERMS, Rows
 
 STAND_INS = "stand-ins/"
-
-
-def plan_save(
-    options: Mapping[str, Any], prices: Prices, follower: Follower, run: FollowRun, tables: Mapping[str, Any]
-) -> Callable[[Record, Trail], None]:
-    """Refuse, before the run, what could not be saved. Return the function that saves it afterwards."""
-    refuse_taken(options["save"])
-    terms = run.settings
-    strategies = {name: amending.described(name, each, run) for name, each in run.sources.items()}
-    own = {"follower": describe(follower, run.assets), "strategies": strategies, "terms": dict(terms)}
-    settings = Settings.of("follow", own | {"changes": {}, "joined": {}}, prices, only(Reading, options))
-
-    def save(record: Record, trail: Trail) -> None:
-        pieces = {
-            TERMS + name: term_piece(options[name], name, terms, prices.written) for name in terms.dated
-        }
-        for name, table in tables.items():
-            pieces[TARGETS + name] = targets_piece(
-                table, name, terms["units"].get(name), terms, prices.written
-            )
-        columns = history.as_columns(0, record, trail)
-        saving.save(options["save"], FollowKeeper, settings, prices, pieces, run, columns, run.last_orders)
-
-    return save
 
 
 class FollowKeeper(TradingKeeper):
@@ -91,9 +64,8 @@ class FollowKeeper(TradingKeeper):
         ]
 
     def resume(self, state: Any) -> None:
-        for portfolio, own in zip(
-            self.run.strategies.portfolios.values(), state.strategies.portfolios, strict=True
-        ):
+        portfolios = self.run.strategies.portfolios.values()
+        for portfolio, own in zip(portfolios, state.strategies.portfolios, strict=True):
             portfolio.state = own
 
     @property
@@ -200,9 +172,7 @@ class FollowKeeper(TradingKeeper):
                 self._book_fills(event, following)
             case kinds.RETIRE_ASSET:
                 run.retire(self.column(event))
-            case kinds.ADD_STRATEGY if (
-                event.name in run.strategies.stand_ins and self.joined[event.name] == event.row
-            ):
+            case kinds.ADD_STRATEGY:
                 self._admit(str(event.name), event.row)
             case kinds.SET:
                 run.amend(self._widened(value))
@@ -266,6 +236,8 @@ class FollowKeeper(TradingKeeper):
     def _admit(self, name: str, row: int) -> None:
         """Let a strategy be itself from this row on. Its past tells its risk, though it earns it nothing."""
         stand_ins = dict(self.run.strategies.stand_ins)
+        if name not in stand_ins or self.joined[name] != row:  # It had credit, or has been retired since.
+            return
         slot = stand_ins.pop(name)
         self.run.stand_in(stand_ins)
         if "target_vol" in self.opening:

@@ -50,12 +50,10 @@ def read_quotes(
 
 def _as_table(source: Any, assets: list[Any]) -> Any:
     """Turn one row, as `frame.iloc[t]` or `array[t]` gives it, into a table."""
-    if (
-        isinstance(source, pd.Series)
-        and source.index.dtype.kind == "O"
-        and set(assets) & {*source.index.tolist()}
-    ):
-        return pd.DataFrame(source.to_numpy()[None], [source.name or 0], source.index)
+    if isinstance(source, pd.Series):
+        is_across = source.index.dtype.kind == "O" or isinstance(source.name, pd.Timestamp)
+        if is_across and set(assets) & {*source.index.tolist()}:
+            return pd.DataFrame(source.to_numpy()[None], [source.name or 0], source.index)
     return source[None] if isinstance(source, np.ndarray) and source.ndim == 1 and len(assets) > 1 else source
 
 
