@@ -252,6 +252,7 @@ def test_a_portfolio_on_margin_orders_from_its_drifted_exposures(prices, path):
     assert_same(vector(step.orders), batch.weights.iloc[SAVED] - values / (values.sum() + 1 - before.sum()))
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_tables_of_weights_volume_fill_prices_and_limits_go_on_as_in_the_batch(path, refused):
     prices = market()
     weights, caps = targets(prices) / 30, 5 + targets(prices, every=7).abs()
