@@ -1,13 +1,23 @@
 """Projections onto the simplex of long-only, fully invested portfolios."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless.core.compiled import jitable
 from regretless.core.memory import require_memory
 from regretless.core.state import Floats, Ints
+
+
+def as_weights(answer: Any, count: int) -> Floats | None:
+    """Return what a user's code answered, or None unless it is so many weights, not negative, that sum to 1."""
+    try:
+        weights = np.asarray(answer, np.float64)
+    except (TypeError, ValueError):
+        return None
+    is_fit = weights.shape == (count,) and weights.min() >= 0 and abs(weights.sum() - 1) <= 1e-6
+    return weights if is_fit else None
 
 
 @jitable(reorder=True, inline=False)

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
+from regretless.algorithms.simplex import as_weights
 from regretless.core.errors import InputError
 from regretless.core.state import Floats
 
@@ -42,11 +41,7 @@ def _learn(state: CustomState, row: Row) -> None:
     answer = state.choose(past, row.holdings.copy())
     if hasattr(answer, "keys") and not _is_numbered(answer):
         answer = state.by_asset(answer, f"the algorithm's weights on row {row.number}")
-    try:
-        weights = np.asarray(answer, np.float64)
-    except (TypeError, ValueError):
-        weights = np.empty(0)
-    if weights.shape != state.weights.shape or not (weights.min() >= 0 and abs(weights.sum() - 1) <= 1e-6):
+    if (weights := as_weights(answer, len(state.weights))) is None:
         raise InputError(
             f"on row {row.number} the algorithm returned {answer!r}, "
             f"and it must return {len(state.weights)} weights that are not negative and sum to 1"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regretless.algorithms.rules.base import Rule, update
+from regretless.algorithms.simplex import as_weights
 from regretless.core.errors import InputError
 from regretless.core.specs import Own
 from regretless.core.state import Floats
@@ -41,11 +42,7 @@ def _update(state: OwnRuleState, losses: Floats, suffered: float) -> None:
 
 def set_weights(weights: Floats, answer: Any, who: str) -> None:
     """Copy in the weights that a user's code returned, or refuse them."""
-    try:
-        given = np.asarray(answer, np.float64)
-    except (TypeError, ValueError):
-        given = np.empty(0)
-    if given.shape != weights.shape or not (given.min() >= 0 and abs(given.sum() - 1) <= 1e-6):
+    if (given := as_weights(answer, len(weights))) is None:
         raise InputError(
             f"{who} must return {len(weights)} weights that are not negative and sum to 1, not {answer!r}"
         )

@@ -37,7 +37,10 @@ def new_moves(rows: int, assets: int) -> Moves:
 def reveal(
     market: Market, prices: Floats, clock: Ints, first: int = 0, scratch: Floats | None = None
 ) -> Moves:
-    """Take in rows of prices, from number `first` on. An asset of the market's beyond their columns is cash."""
+    """Take in rows of prices, from number `first` on. An asset of the market's beyond their columns is cash.
+
+    `scratch`, in the shape of the relatives, spares the cache one more array.
+    """
     moves, (rows, risky) = new_moves(len(prices), len(market.price)), prices.shape
     quotes = np.empty_like(moves.relatives) if scratch is None else scratch
     quotes[:, :risky], quotes[:, risky:] = prices, 1.0

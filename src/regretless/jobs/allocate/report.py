@@ -29,8 +29,6 @@ from regretless.output.report import (
 
 Runs = Mapping[str, Figures]
 
-_NO_BOUND = "No bound on regret is proved with fees or missing prices, so none is shown."
-_NO_BOUND_ON_MARGIN = "No bound is proved if a copy is wiped out or a cost is netted, so none is shown."
 _MOST_WEIGHT_CHARTS = 8
 _LARGEST_LOG = 600  # Of a wealth that a logarithmic axis can still show.
 
@@ -67,8 +65,6 @@ def allocate_report(runs: Runs) -> Report:
         charts[key] = weights_chart(f"Weights of {marked[name]}", runs[name].weights)
 
     names = {name: marked[name] for name in ranked}
-    rough = bool(market.fee or summaries[top]["missing"]["prices"])
-    unproved = [_NO_BOUND] if rough else [_NO_BOUND_ON_MARGIN] if market.margin and not market.ideal else []
     return Report(
         title=f"Portfolio of {count(len(market.assets), 'asset')} with {fee}: {span(market.prices.index)}",
         verdict=_verdict(
@@ -78,15 +74,24 @@ def allocate_report(runs: Runs) -> Report:
         headlines=_headlines(runs[top], summaries[top]),
         tables=[_comparison(runs, summaries, names), *_luck(runs, names)],
         charts=charts,
-        notes=[*notes(market), *unproved, NO_PROMISE],
+        notes=[*notes(market), *_unproved(market), NO_PROMISE],
     )
+
+
+def _unproved(market: Hindsight) -> list[str]:
+    if market.fee or market.prices.missing()["prices"]:
+        return ["No bound on regret is proved with fees or missing prices, so none is shown."]
+    if market.margin and not market.ideal:
+        return ["No bound on regret is proved if a copy is wiped out or a cost is netted, so none is shown."]
+    return []
 
 
 def _terms(market: Hindsight) -> str:
     terms = [f"a fee of {market.fee * 1e4:g} bp" if market.fee else "no fees"]
-    if margin := market.margin:
-        terms += [f"leverage up to {margin.leverage:g} at {percent(margin.rate)}"] * (margin.leverage > 1)
-        terms += ["short sales"] * margin.short
+    if (margin := market.margin) and margin.leverage > 1:
+        terms.append(f"leverage up to {margin.leverage:g} at {percent(margin.rate)}")
+    if margin and margin.short:
+        terms.append("short sales")
     return listed(terms)
 
 
@@ -95,13 +100,12 @@ def _verdict(run: Figures, summary: Mapping[str, Any], name: str, rivals: int) -
     fee, edge = summary["break_even_fee"], run.edge["log_growth"]
     catch = f", but a fee of {_basis_points(fee)} would undo its edge over buy and hold" if fee else ""
     luck = ", and the difference could be luck" if edge.high > edge.low and edge.could_be_luck else ""
-    held = _grown(run.market.baseline.log_wealth[-1])
-    return (
-        f"{lead} turned 1 into {_grown(run.log_wealth.iloc[-1])}{catch}. "
-        + f"Buy and hold{' without margin' if run.market.margin else ''} made {held}{luck}. "
-        * (edge != (0, 0, 0))
-        + f"The best constant rebalanced portfolio, chosen in hindsight, made {_grown(run.market.best)}."
-    )
+    sentences = [f"{lead} turned 1 into {_grown(run.log_wealth.iloc[-1])}{catch}."]
+    if edge != (0, 0, 0):  # Or else it is buy and hold.
+        baseline = "Buy and hold without margin" if run.market.margin else "Buy and hold"
+        sentences.append(f"{baseline} made {_grown(run.market.baseline.log_wealth[-1])}{luck}.")
+    best = f"The best constant rebalanced portfolio, chosen in hindsight, made {_grown(run.market.best)}."
+    return " ".join([*sentences, best])
 
 
 def _luck(runs: Runs, names: Mapping[str, str]) -> list[Table]:

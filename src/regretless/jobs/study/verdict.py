@@ -117,13 +117,11 @@ def _standing(name: str, outcomes: Mapping[str, Outcome], measure: str) -> str:
         [f"{each.verb} {baseline} ({spell(each.theirs)})" for baseline, each in outcomes.items()]
     )
     lucky = [baseline for baseline, each in outcomes.items() if each.lucky]
-    luck = [
-        "",
-        f" Its difference from {listed(lucky or [''])} could be luck.",
-        " Both differences could be luck.",
-    ]
     ours = next(iter(outcomes.values())).ours
-    return f"With a mean {_MEASURES[measure]} of {spell(ours)}, {name} {results}.{luck[len(lucky)]}"
+    standing = f"With a mean {_MEASURES[measure]} of {spell(ours)}, {name} {results}."
+    if len(lucky) > 1:
+        return f"{standing} Both differences could be luck."
+    return f"{standing} Its difference from {lucky[0]} could be luck." if lucky else standing
 
 
 def _losses(outcomes: Outcomes, unit: str) -> str:
