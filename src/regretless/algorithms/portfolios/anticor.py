@@ -4,14 +4,12 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, learn
 from regretless.algorithms.portfolios.mix import Mixing
 from regretless.algorithms.vectors import ring
 from regretless.core.compiled import jitable
 from regretless.core.errors import whole
-from regretless.core.state import Floats
+from regretless.core.state import Floats, aligned
 
 # Prices move in ticks, so equal means and zero correlations are common. Rounding must not decide them.
 ROUNDING = 1e-12
@@ -61,8 +59,8 @@ class Anticor(Portfolio):
 
     def start(self, universe: Universe) -> AnticorState:
         window, assets = int(self.window), universe.assets
-        windows = (ring(rows, assets, 0.0) for rows in (2 * window, window, window))
-        return AnticorState(universe.even(), *windows, *(np.zeros(assets) for _ in range(4)))
+        logs, earlier, later = ring(2 * window, assets, 0.0), aligned(window, assets), aligned(window, assets)
+        return AnticorState(universe.even(), logs, earlier, later, *(aligned(assets) for _ in range(4)))
 
 
 @dataclass(frozen=True)

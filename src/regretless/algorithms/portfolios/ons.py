@@ -10,7 +10,7 @@ from regretless.algorithms.portfolios.base import Portfolio, Row, Universe, lear
 from regretless.algorithms.simplex import Face, face, minimise_quadratic
 from regretless.algorithms.vectors import dot
 from regretless.core.errors import number
-from regretless.core.state import Floats
+from regretless.core.state import Floats, aligned
 
 STEEPEST = 1e5  # A larger gradient, as after a bankruptcy, would round the rest of A away for ever.
 
@@ -64,11 +64,12 @@ class ONS(Portfolio):
     def start(self, universe: Universe) -> ONSState:
         assets = universe.assets
         scratch = face(assets)
-        pull, gradient, slope = (np.zeros(assets) for _ in range(3))
+        projection, pull, gradient, slope = (aligned(assets) for _ in range(4))
+        matrix = aligned(assets, assets)
+        projection[:] = universe.even()
+        np.fill_diagonal(matrix, 1)
         rate, eta = self.delta * (1 + 1 / self.beta), float(self.eta)
-        return ONSState(
-            universe.even(), universe.even(), np.eye(assets), pull, gradient, slope, scratch, rate, eta
-        )
+        return ONSState(universe.even(), projection, matrix, pull, gradient, slope, scratch, rate, eta)
 
     def bound(self, relatives: Floats) -> float | None:
         periods, assets = relatives.shape
