@@ -104,7 +104,11 @@ def find_overlap(
     Rows from before the book began, or with no prices, say nothing. Only the book's last `most` rows are checked.
     """
     checked = 0 if most is None else max(0, book.rows - most)
-    first = book.journal.search("time", ticks[0]) if len(ticks) else book.rows
+    if not len(ticks):
+        return Overlap(
+            ticks, ticks, book.time, values, values, book.journal.events(book.rows), False, False, 0
+        ), []
+    first = book.journal.search("time", ticks[0])
     known = book.journal.column("time", first)
     useful = ~np.isnan(values).all(axis=1) & (first > 0 or ticks >= known[0])
     values, ticks, events = values[useful], ticks[useful], book.journal.events(first)
