@@ -9,13 +9,15 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import variance
 from regretless.limits.mending import (
+    NO_TRADE,
     ROUNDING,
+    Size,
     add_safest_lots,
-    affordable,
     grown,
     level_nets,
     lots_beyond,
     next_lot,
+    too_large,
 )
 from regretless.limits.norms import INSIDE, LEGAL, Limits, gross, has_nets, is_inside, load, net_excess
 
@@ -32,7 +34,7 @@ def round_goal(limits: Limits, goal: Floats) -> None:
             lot = limits.lot[j]
             least, most = np.ceil(limits.low[j] * LEGAL / lot), np.floor(limits.high[j] * LEGAL / lot)
             goal[j] = min(max(np.rint((1 - shrink) * exact[j] / lot), least), most) * lot + 0.0  # No −0.
-        level_nets(limits.general, limits, goal, exact, goal, math.nan, math.nan)
+        level_nets(limits.general, limits, goal, exact, goal, NO_TRADE)
         if shrink == 1 or is_inside(limits, goal):
             return
         shrink = min(1.0, shrink + min(max(shrink, 0.002), 0.05))
@@ -47,15 +49,15 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
     """
     exact, trial = limits.scratch[EXACT], limits.scratch[TRIAL]
     copy(step, exact)
-    shares, value = _round_down(limits, position, exact, 1.0, step)
+    size = _round_down(limits, position, exact, 1.0, step)
     for threshold in (0.75, 0.5, 0.25, 0.1, ROUNDING):
         for j in range(len(step)):
             if (exact[j] - step[j]) * math.copysign(1.0, exact[j] - position[j]) > threshold * limits.lot[j]:
                 after = next_lot(limits, j, position[j], step[j], exact[j])
-                more_shares, more_value = grown(limits, j, position[j], step[j], after, shares, value)
-                if affordable(limits, more_shares, more_value):
-                    step[j], shares, value = after, more_shares, more_value
-    level_nets(limits.general, limits, position, exact, step, shares, value)
+                larger = grown(limits, j, position[j], step[j], after, size)
+                if not too_large(limits, larger):
+                    step[j], size = after, larger
+    level_nets(limits.general, limits, position, exact, step, size)
     breach = _breach(limits, step)
     if breach <= INSIDE:
         return True
@@ -67,8 +69,8 @@ def round_step(limits: Limits, position: Floats, goal: Floats, step: Floats) -> 
     least = math.inf if before > INSIDE and is_inside(limits, goal) else before
     copy(position, step)
     for fraction in (1.0, 0.5, 0.0):
-        shares, value = _round_down(limits, position, exact, fraction, trial)
-        least = add_safest_lots(limits, position, goal, trial, shares, value, least, step)
+        size = _round_down(limits, position, exact, fraction, trial)
+        least = add_safest_lots(limits, position, goal, trial, size, least, step)
         if least <= INSIDE and squared_distance(position, step) > 0:
             break
     return least <= INSIDE
@@ -84,15 +86,13 @@ def _breach(limits: Limits, point: Floats) -> float:
 
 
 @jitable
-def _round_down(
-    limits: Limits, position: Floats, exact: Floats, fraction: float, rounded: Floats
-) -> tuple[float, float]:
-    """Round part of a step toward its start, and return the squared size of the trade in shares and money."""
-    shares = value = 0.0
+def _round_down(limits: Limits, position: Floats, exact: Floats, fraction: float, rounded: Floats) -> Size:
+    """Round part of a step toward its start, and return the size of that trade."""
+    size = 0.0, 0.0
     for j in range(len(rounded)):
         sign, lot = math.copysign(1.0, exact[j] - position[j]), limits.lot[j]
         end = position[j] + fraction * (exact[j] - position[j])
         end = sign * np.floor(sign * end / lot + 1e-12) * lot + 0.0
         rounded[j] = end if sign * (end - position[j]) > ROUNDING * lot else position[j]
-        shares, value = grown(limits, j, position[j], position[j], rounded[j], shares, value)
-    return shares, value
+        size = grown(limits, j, position[j], position[j], rounded[j], size)
+    return size

@@ -1,6 +1,6 @@
 """Mending, a lot at a time, the limits that rounding broke.
 
-Each pass takes the best lot from each block of `FEW` assets, so the passes are no more for many assets than for few.
+Each pass takes the best lot from each block of `BLOCK` assets, so the passes are no more for many assets than for few.
 """
 
 import math
@@ -25,8 +25,11 @@ from regretless.limits.norms import (
 )
 
 SLOPE, NEXT, BEND, RELIEF, ADDED = range(2, 7)  # Rows of `limits.scratch`.
-FEW = 50
+BLOCK = 50  # Assets.
 ROUNDING = 1e-9  # Of a lot.
+
+Size = tuple[float, float]  # A trade's squared length, in shares and in money.
+NO_TRADE = (math.nan, math.nan)  # A goal is no trade, and no comparison with NaN finds it over a limit.
 
 
 @jitable
@@ -47,58 +50,53 @@ def next_lot(limits: Limits, j: int, start: float, now: float, goal: float) -> f
 
 
 @jitable
-def grown(
-    limits: Limits, j: int, start: float, now: float, after: float, shares: float, value: float
-) -> tuple[float, float]:
-    """Return a trade's squared sizes once asset j's leg ends at `after`."""
+def grown(limits: Limits, j: int, start: float, now: float, after: float, size: Size) -> Size:
+    """Return a trade's size once asset j's leg ends at `after`."""
     growth = (after - start) ** 2 - (now - start) ** 2
-    return shares + growth, value + growth * limits.price[j] ** 2
+    return size[0] + growth, size[1] + growth * limits.price[j] ** 2
 
 
 @jitable
-def affordable(limits: Limits, shares: float, value: float) -> bool:
-    return max(shares * limits.per_trade[0], value * limits.per_trade_value[0]) <= LEGAL
+def too_large(limits: Limits, size: Size) -> bool:
+    return size[0] * limits.per_trade[0] > LEGAL or size[1] * limits.per_trade_value[0] > LEGAL
 
 
 @jitable(inline=False)
 def level_nets(
-    general: bool | None,
-    limits: Limits,
-    position: Floats,
-    exact: Floats,
-    point: Floats,
-    shares: float,
-    value: float,
+    general: bool | None, limits: Limits, position: Floats, exact: Floats, point: Floats, size: Size
 ) -> None:
     """Mend the nets: first by the lots that stray least from `exact` for what they mend.
 
-    `shares` and `value` are the squared sizes of the trade from `position`: NaN for a goal, which is no trade.
+    `size` is that of the trade from `position`.
     """
     if general is None:
         return
-    for _ in range(2 * min(len(point), FEW) + 16):
+    for _ in range(_passes(point)):
         if net_excess(general, limits, point) == 0:
             return
         stuck = True
-        for first in range(0, len(point), FEW):
-            least, chosen, outcome = math.inf, -1, (0.0, 0.0, 0.0)
-            for j in range(first, min(first + FEW, len(point))):
-                start = math.nan if math.isnan(shares) else position[j]
+        for first in range(0, len(point), BLOCK):
+            least, chosen, chosen_lot = math.inf, -1, 0.0
+            for j in range(first, min(first + BLOCK, len(point))):
+                start = math.nan if math.isnan(size[0]) else position[j]
                 sign = -1.0 if _net_growth(limits, j, -limits.lot[j]) < 0 else 1.0
                 after = next_lot(limits, j, start, point[j], sign * math.inf)
                 mended = -_net_growth(limits, j, after - point[j])
                 if mended > ROUNDING * limits.lot[j] * limits.price[j] and not beyond_caps(limits, j, after):
-                    cost = (
-                        limits.price[j] ** 2 * ((after - exact[j]) ** 2 - (point[j] - exact[j]) ** 2) / mended
-                    )
-                    more_shares, more_value = grown(limits, j, start, point[j], after, shares, value)
-                    if cost < least and (math.isnan(shares) or affordable(limits, more_shares, more_value)):
-                        least, chosen, outcome = cost, j, (after, more_shares, more_value)
+                    strayed = limits.price[j] ** 2 * ((after - exact[j]) ** 2 - (point[j] - exact[j]) ** 2)
+                    larger = grown(limits, j, start, point[j], after, size)
+                    if strayed / mended < least and not too_large(limits, larger):
+                        least, chosen, chosen_lot = strayed / mended, j, after
             if chosen >= 0:
-                _take(limits, chosen, outcome[0], point)
-                stuck, shares, value = False, outcome[1], outcome[2]
+                stuck, size = False, grown(limits, chosen, position[chosen], point[chosen], chosen_lot, size)
+                _take(limits, chosen, chosen_lot, point)
         if stuck:
             return
+
+
+@jitable
+def _passes(point: Floats) -> int:
+    return 2 * min(len(point), BLOCK) + 16
 
 
 @jitable
@@ -121,14 +119,7 @@ def _take(limits: Limits, j: int, after: float, point: Floats) -> None:
 
 @jitable
 def add_safest_lots(
-    limits: Limits,
-    position: Floats,
-    goal: Floats,
-    point: Floats,
-    shares: float,
-    value: float,
-    least: float,
-    best: Floats,
+    limits: Limits, position: Floats, goal: Floats, point: Floats, size: Size, least: float, best: Floats
 ) -> float:
     """Add the least risky lot, again and again, and keep in `best` the last trade with the least breach.
 
@@ -141,30 +132,28 @@ def add_safest_lots(
     for j in range(len(point)):
         _offer(limits, j, position[j], point[j], goal[j])
     per_net = 1 / gross(limits.price, limits.lot) if has_nets(limits) else 0.0
-    for _ in range(2 * min(len(point), FEW) + 16):
+    for _ in range(_passes(point)):
         risk, stuck = dot(point, slope), True
-        breach = max(INSIDE, risk * limits.per_variance[0], exposure**2 * limits.per_gross[0]) + beyond
+        breach = max(INSIDE, _load(limits, risk, exposure)) + beyond
         breach += net_excess(limits.general, limits, point) * per_net
-        if breach <= least and shares > 0:
+        if breach <= least and size[0] > 0:
             least = breach
             copy(point, best)
-        for first in range(0, len(point), FEW):
-            safest, chosen, outcome = math.inf, -1, (0.0, 0.0, 0.0)
-            for j in range(first, min(first + FEW, len(point))):
-                added[j], new_risk = 0.0, risk + 2 * (after[j] - point[j]) * slope[j] + bend[j]
+        for first in range(0, len(point), BLOCK):
+            safest, chosen, outcome = math.inf, -1, (size, exposure)
+            for j in range(first, min(first + BLOCK, len(point))):
+                added[j], lot = 0.0, after[j] - point[j]
                 new_exposure = exposure + limits.price[j] * (abs(after[j]) - abs(point[j]))
-                score = (
-                    max(new_risk * limits.per_variance[0], new_exposure**2 * limits.per_gross[0]) - relief[j]
-                )
-                score += _net_growth(limits, j, after[j] - point[j]) * per_net if per_net else 0.0
+                score = _load(limits, risk + 2 * lot * slope[j] + bend[j], new_exposure) - relief[j]
+                score += _net_growth(limits, j, lot) * per_net if per_net else 0.0
                 if score < safest:
-                    more_shares, more_value = grown(limits, j, position[j], point[j], after[j], shares, value)
-                    if affordable(limits, more_shares, more_value):
-                        safest, chosen, outcome = score, j, (more_shares, more_value, new_exposure)
-                    else:
+                    larger = grown(limits, j, position[j], point[j], after[j], size)
+                    if too_large(limits, larger):
                         relief[j] = -math.inf
+                    else:
+                        safest, chosen, outcome = score, j, (larger, new_exposure)
             if chosen >= 0:
-                shares, value, exposure = outcome
+                size, exposure = outcome
                 beyond = beyond - relief[chosen] if beyond - relief[chosen] > 1e-12 else 0.0
                 stuck, added[chosen] = False, after[chosen] - point[chosen]
                 _take(limits, chosen, after[chosen], point)
@@ -173,6 +162,11 @@ def add_safest_lots(
             break
         add_product(limits.covariance, added, slope)
     return least
+
+
+@jitable
+def _load(limits: Limits, risk: float, exposure: float) -> float:
+    return max(risk * limits.per_variance[0], exposure**2 * limits.per_gross[0])
 
 
 @jitable
