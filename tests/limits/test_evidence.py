@@ -67,6 +67,9 @@ def test_fixed_risk_counts_only_the_warm_up_s_moving_rows():
         ([300, 301, 302, 303], [0], 100, {}),
         ([290, 295, 300], [0], 0.01, {}),
         ([0], [0], 0.01, {"risk": "fixed"}),
+        ([0], [0], 0.4, {"risk": "fixed"}),
+        ([0], [0], 0.01, {"kind": "points"}),
+        ([0], [0], 0.01, {"kind": "points", "risk": "fixed"}),
         ([1], [0], 0.01, {"risk": "fixed"}),
         ([3], [0], 100, {"risk": "fixed"}),
         ([30], [0], 0.01, {"risk": "fixed"}),
@@ -93,6 +96,14 @@ def test_a_bad_tick_is_withdrawn_from_a_volatility_target(strategy, rows, factor
         rl.follow(table, strategy, **job).positions.abs().sum(axis=1) for table in (prices, clean)
     )
     assert (held / normal)[330:].between(0.9, 1.1).all()
+
+
+def test_a_signal_that_spikes_again_and_again_is_sized_by_its_spikes():
+    prices = market(900)
+    sizes = np.where(np.arange(900) % 40 == 39, 100.0, 1.0)
+    job = {"capital": 1e6, "target_vol": 0.1, "periods_per_year": 250, "units": "value"}
+    held = rl.follow(prices, {"events": np.outer(sizes, [1e4, 0, 0])}, **job).positions * prices
+    assert held.A0[sizes > 1][-10:].mean() > 20 * held.A0[sizes == 1][-400:].mean()
 
 
 def test_a_change_of_units_is_forgotten_within_a_year():

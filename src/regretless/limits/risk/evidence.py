@@ -4,7 +4,8 @@ A stale price. A run of unchanged prices that reaches `STALE` rows counts for no
 tick within it. The asset's past does not fade meanwhile, nor over a long run of missing prices.
 
 A bad tick. A jump counts at once, since it may be a crash. But the asset's estimate is saved first, and put back
-if a second jump soon undoes the first. Spikes that keep coming are real, so only so many are withdrawn.
+if a second jump soon undoes the first. A wrong first price has no second jump, and is told by the rows that
+follow. Spikes that keep coming are real, so only so many are withdrawn.
 
 A night. Between sessions, one row holds the moves of many. What such rows add, in units of the variance of the
 row before, is averaged over all rows, and the asset's variance is raised by that share.
@@ -112,6 +113,8 @@ def _withdraws(risk: Risk, j: int, size: float) -> bool:
     signs, saved = risk.signs, risk.saved
     usual = saved[own_row(risk.moments, j), j] / max(saved[len(risk.moments), j], 1.0)
     undone = abs(signs[AWAY, j] + size) < 0.2 * abs(signs[AWAY, j]) and size**2 > (JUMP / 2) ** 2 * usual
+    if signs[AGE, j] == SUSPECT_ROWS and saved[len(risk.moments), j] == 0:  # It was the first move of all.
+        undone |= signs[AWAY, j] ** 2 * risk.lifetime[COUNT, j] > JUMP**2 * risk.lifetime[SQUARES, j] > 0
     if undone:
         _exchange(risk, j)
         signs[WITHDRAWN, j], signs[STILL, j] = signs[WITHDRAWN, j] + 1, 0
