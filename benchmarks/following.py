@@ -132,8 +132,8 @@ def mandate():
 
 def far_outside():
     """Three trade limits and holdings at many times the risk limit, beside the same rows from flat."""
-    for assets in (500, 3000):
-        prices = random_prices(160, assets, freq="D")
+    for rows, assets in [(5000, 3), (2000, 36), (160, 500), (160, 3000)]:
+        prices = random_prices(rows, assets, volatility=0.003, freq="D")
         strategies = pressing(prices, 5, 100)
         limits = {
             "max_vol": 100 * assets**0.5,
@@ -141,11 +141,11 @@ def far_outside():
             "max_trade_value": 480 * assets**0.5,
         }
         limits |= {"max_asset_trade": 8, "warmup": 20}
-        holdings = np.random.default_rng(2).normal(0, 1000, assets)
+        holdings = np.random.default_rng(2).normal(0, 20 * rows, assets)
         usual = following(prices, strategies, **limits)
         run = following(prices, strategies, holdings=holdings, **limits)
         yield Case(
-            f"far outside the limits, {assets:,} assets", run, 160, "from flat", lambda u=usual: best_time(u)
+            f"far outside the limits, {assets:,} assets", run, rows, "from flat", lambda u=usual: best_time(u)
         )
 
 
