@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from regretless.core.compiled import kernel
-from regretless.limits.enforcement import OUTSIDE, UNMEASURED, AnyAmount, WholeLots, enforce
+from regretless.limits.covariance import UNMEASURED, variance
+from regretless.limits.enforcement import OUTSIDE, AnyAmount, WholeLots, enforce
 from regretless.limits.norms import open_limits
 
 
@@ -24,7 +25,9 @@ def opened(price, group, lot=0.0, rows=0):
 def move(limits, position, target):
     after = np.array(target, float)
     sizes = (WholeLots if limits.lot.any() else AnyAmount)(0 * after, 0 * after)
-    return after, step(sizes, limits, np.array(position, float), after)
+    outcome, risk = step(sizes, limits, np.array(position, float), after)
+    assert risk == UNMEASURED or risk == pytest.approx(variance(limits.covariance, after))
+    return after, outcome
 
 
 def test_only_the_heavier_side_is_cut():
@@ -47,6 +50,15 @@ def test_a_cap_between_lots_is_rounded_inward_and_shrinks_nothing_else():
     limits = opened([10] * 3, [-1] * 3, lot=100.0)
     limits.high[0], limits.low[1] = 290, -170
     assert move(limits, [0] * 3, [900, -900, 5000])[0].tolist() == [200, -100, 5000]
+
+
+def test_a_row_that_just_gets_inside_at_an_asset_s_full_pace_is_not_counted_outside():
+    for reach in np.linspace(0.1, 0.9, 30):
+        limits = opened([10] * 3, [-1] * 3)
+        limits.per_asset_trade[:] = np.array([reach, 0.6 * reach, reach]) ** -2.0
+        limits.per_gross[0] = 1 / (10 * (12 - 1.5 * reach)) ** 2
+        after, outcome = move(limits, [7, 5, 0], [0, 0, 11])
+        assert np.abs(after).sum() <= 12 - 1.5 * reach + 1e-9 and not outcome & OUTSIDE
 
 
 def random_rows(seed, lot):

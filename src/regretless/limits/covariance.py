@@ -15,6 +15,8 @@ from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 
+UNMEASURED = -1.0  # In place of a variance.
+
 
 @jitable
 def is_full(covariance: Floats) -> bool:

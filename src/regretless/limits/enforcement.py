@@ -10,15 +10,14 @@ from typing import Any, NamedTuple
 from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import generic, jitable
 from regretless.core.state import Floats
-from regretless.limits.covariance import variance
+from regretless.limits.covariance import UNMEASURED, variance
 from regretless.limits.lots import round_goal, round_step
 from regretless.limits.nets import balance
-from regretless.limits.norms import FLAT, INSIDE, LEGAL, Limits, is_inside, load, pace
+from regretless.limits.norms import FLAT, INSIDE, LEGAL, Limits, is_inside, is_inside_at, load, pace
 from regretless.limits.projection import nearest
 
 # What happened to a target, as bits.
 CLIPPED, SLOWED, OUTSIDE = 1, 2, 4
-UNMEASURED = -1.0
 
 
 class AnyAmount(NamedTuple):
@@ -56,8 +55,11 @@ def move_or_wait(limits: Limits, position: Floats, target: Floats) -> int:
 
 
 @jitable
-def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float) -> int:
-    """Turn `target` into the next position. `risk` is its variance, if that is already measured."""
+def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float) -> tuple[int, float]:
+    """Turn `target` into the next position. Return what happened to it, and its variance if that was measured.
+
+    `risk` is the target's variance, likewise.
+    """
     changed = clipped = 0
     for j in range(len(target)):  # With no branches, so that it runs in vector lanes.
         asked = target[j]
@@ -74,38 +76,48 @@ def enforce(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: 
     used = load(limits, target, risk)
     if used > INSIDE:
         outcome |= CLIPPED
-        scale = 1 / math.sqrt(used)
+        scale, risk = 1 / math.sqrt(used), risk if risk == UNMEASURED else risk / used
         for j in range(len(target)):
             target[j] *= scale
-    return outcome | _approach(sizes, limits, position, target)
+    on_the_way, risk = _approach(sizes, limits, position, target, risk)
+    return outcome | on_the_way, risk
 
 
 @generic
-def _approach(sizes: Any, limits: Limits, position: Floats, target: Floats) -> int:
+def _approach(sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float) -> tuple[int, float]:
     """Take the longest legal step toward a target that is inside the region."""
     raise NotImplementedError
 
 
 @_approach.register(AnyAmount)
-def _in_any_amount(sizes: Any, limits: Limits, position: Floats, target: Floats) -> int:
+def _in_any_amount(
+    sizes: Any, limits: Limits, position: Floats, target: Floats, risk: float
+) -> tuple[int, float]:
     if not limits.all_free[0]:
         for j in range(len(target)):
             target[j] = target[j] if limits.free[j] else position[j]
     if not limits.steady[0]:
         copy(target, sizes.goal)
     outcome = _shorten(limits, position, target, 1.0)
-    if limits.steady[0] or (limits.all_free[0] and not outcome) or is_inside(limits, target):
-        return outcome
-    return _keep_inside(limits, position, sizes.goal, target, sizes.spare)
+    if limits.all_free[0] and not outcome:
+        return outcome, risk
+    if limits.steady[0]:
+        return outcome, UNMEASURED
+    risk = variance(limits.covariance, target)
+    if is_inside_at(limits, target, risk):
+        return outcome, risk
+    return _keep_inside(limits, position, sizes.goal, target, sizes.spare), UNMEASURED
 
 
 @_approach.register(WholeLots)
-def _in_whole_lots(sizes: WholeLots, limits: Limits, position: Floats, target: Floats) -> int:
+def _in_whole_lots(
+    sizes: WholeLots, limits: Limits, position: Floats, target: Floats, risk: float
+) -> tuple[int, float]:
     round_goal(limits, target)
-    outcome = _approach(AnyAmount(sizes.goal, sizes.spare), limits, position, target)
-    if not outcome:
-        return outcome
-    return SLOWED if round_step(limits, position, sizes.goal, target) else SLOWED | OUTSIDE
+    outcome = _approach(AnyAmount(sizes.goal, sizes.spare), limits, position, target, risk)[0]
+    if outcome:
+        outcome = SLOWED if round_step(limits, position, sizes.goal, target) else SLOWED | OUTSIDE
+    return outcome, UNMEASURED
 
 
 @jitable
@@ -125,12 +137,12 @@ def _keep_inside(limits: Limits, position: Floats, goal: Floats, step: Floats, b
     copy(position, base)
     if not is_inside(limits, position):
         rows = nearest(limits, position, base)
-        if rows > 1 or not is_inside(limits, base):
+        if rows**2 > LEGAL or not is_inside(limits, base):
             copy(base, step)
             _shorten(limits, position, step, 1.0)
             return SLOWED | OUTSIDE
         copy(goal, step)
-        _shorten(limits, base, step, 1 - rows)
+        _shorten(limits, base, step, max(1 - rows, 0.0))
         if is_inside(limits, step):
             return SLOWED
     # Only an asset that cannot trade puts the goal outside. Stop at the boundary, by bisection.

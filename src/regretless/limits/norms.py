@@ -146,12 +146,17 @@ def net_excess(general: bool | None, limits: Limits, position: Floats) -> float:
 
 @jitable
 def is_inside(limits: Limits, position: Floats) -> bool:
+    return is_inside_at(limits, position, variance(limits.covariance, position))
+
+
+@jitable(reorder=True)
+def is_inside_at(limits: Limits, position: Floats, risk: float) -> bool:
     beyond = 0.0
     for j in range(len(position)):
         beyond += beyond_caps(limits, j, position[j])
     if beyond > 0 or net_excess(limits.general, limits, position) > 0:
         return False
-    return load(limits, position, variance(limits.covariance, position)) <= INSIDE
+    return load(limits, position, risk) <= INSIDE
 
 
 @jitable(reorder=True)

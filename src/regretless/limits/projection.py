@@ -13,18 +13,20 @@ then right after a few rows, and meanwhile an error in it costs only its square.
 
 import math
 
-from regretless.algorithms.vectors import dot, pull_back
+from regretless.algorithms.vectors import copy, dot, pull_back
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import multiply, own_variance
-from regretless.limits.norms import Limits, pace
+from regretless.limits.norms import LEGAL, Limits, pace
 from regretless.limits.polytope import confine, set_box
 
 METRIC, DIAGONAL, START, START_SLOPE, SLOPE, TRIAL, MOVE, TURN = range(2, 10)  # Rows of `limits.scratch`.
-BOOST, ODDS, HORIZON = range(-3, 0)  # What follows the rest of the way, in a row of `limits.searches`.
+# A row of `limits.searches` holds the rest of the way in each asset, and then these. All 0 is a fresh start.
+BOOST, ODDS, HORIZON = range(-3, 0)
 
 NEAR = 2.0  # Rows. From here the search is taken to its end, since this row or the next may get inside.
 FAR_STEPS, NEAR_STEPS = 12, 300  # No round begins after so many in a row.
+MOST_ROUNDS = 30
 PRECISION = 2e-3  # Of the distance, relative to itself.
 MARGIN = 0.02  # The aim is inside by this share of the way there, so that an inexact answer is still legal.
 MOST_BOOST = 12.0  # The logarithm of μ over its first guess. By then the distance counts for nothing.
@@ -36,24 +38,25 @@ def nearest(limits: Limits, position: Floats, point: Floats) -> float:
 
     Where assets that cannot trade, or not fast enough, put the region out of reach, `point` has the least risk.
     """
-    search, in_shares, in_money = (
-        limits.searches[limits.holder[0]],
-        limits.per_trade[0],
-        limits.per_trade_value[0],
-    )
+    search, start = limits.searches[limits.holder[0]], limits.scratch[START]
+    in_shares, in_money = limits.per_trade[0] > 0, limits.per_trade_value[0] > 0
     for j in range(len(point)):
         point[j] = position[j] + search[j]
     horizon = search[HORIZON] or (math.inf if in_shares or in_money else 1.0)
     steps, is_far, risk_secant, odds_secant = 0, search[HORIZON] > NEAR, (0.0, 1.0), (0.0, 3.0)
     first_mu = first_room = room = rows = 0.0
-    for _ in range(30):
+    for _ in range(MOST_ROUNDS):
         _set_metric(limits, search[ODDS])
         set_box(limits, position, horizon)
         if first_mu == 0:
             first_room, first_mu = _start(limits, position)
         mu, margin = first_mu * math.exp(search[BOOST]), MARGIN * (1 - first_room) + 1e-13
-        taken, settled = _descend(limits, position, mu, point, not is_far and search[BOOST] < MOST_BOOST)
-        room = _room(limits, point, limits.scratch[SLOPE])
+        if mu > 0:
+            taken, settled = _descend(limits, position, mu, point, not is_far and search[BOOST] < MOST_BOOST)
+            room = _room(limits, point, limits.scratch[SLOPE])
+        else:
+            copy(start, point)
+            taken, settled, room = 3, True, first_room
         shares, value, distance, pull = _measure(limits, position, point, mu, horizon)
         rows, steps, last_horizon = math.sqrt(max(shares, value, 1.0)), steps + taken, horizon
         if in_shares or in_money:
@@ -81,12 +84,10 @@ def nearest(limits: Limits, position: Floats, point: Floats) -> float:
     search[HORIZON], rest = max(horizon - 1, 1.0), max(rows - 1, 1.0) / rows
     for j in range(len(point)):
         search[j] = rest * (point[j] - position[j])
-    if first_room < 1 < room and _rows(limits, position, limits.scratch[START]) < _rows(
-        limits, position, point
-    ):
+    if first_room < 1 < room and _rows(limits, position, start) < _rows(limits, position, point):
         _stop_at_boundary(limits, point)
     rows = _rows(limits, position, point)
-    for j in range(len(search) if rows <= 1 <= room else 0):  # It has arrived.
+    for j in range(len(search) if rows**2 <= LEGAL and room >= 1 else 0):  # It has arrived.
         search[j] = 0.0
     return rows
 

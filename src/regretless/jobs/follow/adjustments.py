@@ -17,8 +17,9 @@ from regretless.jobs.follow.options import COSTS
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.survey import withdraw_bounds
-from regretless.limits.covariance import split_shares
+from regretless.limits.covariance import UNMEASURED, split_shares
 from regretless.limits.options import LIMITS
+from regretless.limits.risk import note_variance
 
 _FROM_SETTINGS = ("mandate.dated", "mandate.levels.stated", "mandate.most_scale")
 UNTRIED = 60.0  # In rows: how firmly a new strategy with no past is taken to have the risk that is forecast.
@@ -68,6 +69,7 @@ class AdjustableRun(FollowRun):
         if not np.allclose(shares, self.held, rtol=1e-12, atol=0):
             accounts.planned[book], accounts.held[book] = shares + (self.planned - self.held), shares
             self.desk.limits.steady[0] = False
+            note_variance(True, self.desk.risk, book, UNMEASURED)
             withdraw_bounds(self.desk.survey)
         # An asset that was settled, and is held after all, has had its warm-up.
         risk = self.desk.risk

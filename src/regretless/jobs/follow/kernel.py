@@ -39,18 +39,17 @@ from regretless.jobs.follow.mandate import (
 )
 from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
 from regretless.jobs.follow.survey import take_in
-from regretless.limits.covariance import own_variance, variance
+from regretless.limits.covariance import UNMEASURED, own_variance, variance
 from regretless.limits.enforcement import (
     CLIPPED,
     OUTSIDE,
     SLOWED,
-    UNMEASURED,
     enforce,
     fill_risk_limit,
     move_or_wait,
 )
 from regretless.limits.norms import Limits, pace
-from regretless.limits.risk import assess, note_night, opens_session, review, surprise
+from regretless.limits.risk import assess, note_night, note_variance, opens_session, review, surprise
 from regretless.limits.rounding import Rounding, draw_lots, unround
 
 TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
@@ -120,8 +119,8 @@ def _take_rows(
         for holder in range(len(desk.styles)):
             if holder < strategies:
                 for j in range(prices.shape[1]):
-                    if not math.isnan(targets[t, holder, j]):
-                        desk.targets[holder, j] = targets[t, holder, j]
+                    new, last = targets[t, holder, j], desk.targets[holder, j]
+                    desk.targets[holder, j] = last if math.isnan(new) else new
                 desk.counts[holder, OUTCOME] = 0
             elif holder == strategies:
                 _consult(followers, desk, holder)
@@ -324,10 +323,8 @@ def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, hold
     twin = holder + len(desk.styles)
     if holder < desk.strategies and twin < len(accounts.pnl):
         for j in range(len(target)):
-            before = accounts.planned[twin, j]
-            desk.work[1, j] = (
-                (before + target[j] if style == MOVE else target[j]) if limits.free[j] else before
-            )
+            before, asked = accounts.planned[twin, j], target[j]
+            desk.work[1, j] = (before + asked if style == MOVE else asked) if limits.free[j] else before
         order(accounts, desk.market, twin, slot, desk.work[1])
 
     outcome = counts[OUTCOME]
@@ -337,7 +334,9 @@ def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, hold
     if style >= MOVE:
         outcome |= move_or_wait(limits, position, target)
     if style < MOVE or not (limits.steady[0] and limits.all_free[0]):
-        outcome |= enforce(desk.sizes, limits, position, target, risk)
+        enforced, risk = enforce(desk.sizes, limits, position, target, risk)
+        outcome |= enforced
+        note_variance(limits.general, desk.risk, holder, UNMEASURED if accounts.absent[holder] else risk)
     order(accounts, desk.market, holder, slot, target)
     limits.per_variance[0] = stated
 

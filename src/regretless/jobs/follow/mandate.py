@@ -14,8 +14,8 @@ from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, Accounts
 from regretless.jobs.follow.options import COSTS
-from regretless.limits.covariance import variance
-from regretless.limits.enforcement import CLIPPED, UNMEASURED
+from regretless.limits.covariance import UNMEASURED, variance
+from regretless.limits.enforcement import CLIPPED
 from regretless.limits.levels import Levels, set_limits
 from regretless.limits.norms import Limits
 from regretless.limits.options import LIMITS

@@ -31,7 +31,7 @@ from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, pla
 from regretless.limits.risk import unmeasured
 
 BLOCK_CELLS = 2**16  # A block's targets stay in the processor's cache.
-LEAST_BLOCK = 16  # Rows. A frame lies in memory by columns, so one row of it costs as much to read as many.
+LEAST_BLOCK = 32  # Rows. A frame lies in memory by columns, so one row of it costs as much to read as many.
 LEADERS = 0  # The purpose of the followers' random streams. It is shared, so one selector makes one choice.
 MOST_TRAIL = 5000
 
@@ -166,7 +166,7 @@ class FollowRun:
         strategies, assets, before = len(self.sources), len(self.assets), self.rows
         size = max(1, min(len(prices), max(LEAST_BLOCK, BLOCK_CELLS // (strategies * assets))))
         tables = np.empty((size, strategies + len(self._dated), assets))
-        places = self._places()
+        places, loop = self._places(), self._loop
         if before == 0 and len(prices):
             self._check_first_row(prices[0])
         for start in range(0, len(prices), size):
@@ -179,7 +179,10 @@ class FollowRun:
                 place_rows((terms or {}).get(name), start, tables[:rows, slot])
             self._fills_in_money(tables[:rows])
             part = into and type(into[0])(*(column[start:stop] for column in into[0]))
-            self._loop(places, self.desk, self.chain, times, block[:rows], tables[:rows], part)
+            arguments = places, self.desk, self.chain, times, block[:rows], tables[:rows], part
+            if start == 0 and stop < len(prices):  # The types are worked out once, for all the blocks.
+                loop = bound(loop, *arguments).func
+            loop(*arguments)
             if trail := into and into[1]:
                 first, last = trail.rows.searchsorted([start, stop])
                 trail.positions[first:last] = tables[trail.rows[first:last] - start, :strategies]

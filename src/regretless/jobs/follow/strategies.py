@@ -145,6 +145,6 @@ def place_rows(given: Targets | None, start: int, block: Floats) -> None:
 
 def copy_rows(source: Floats, target: Floats) -> None:
     """NumPy copies along a row, which is slow if rows are very short, or long and a frame's columns lie apart."""
-    width = 256 if source.shape[1] > 4 else 1
+    width = 512 if source.shape[1] > 4 else 1
     for j in range(0, source.shape[1], width):
         target[:, j : j + width] = source[:, j : j + width]

@@ -3,7 +3,7 @@
 from regretless.limits.risk.estimate import assess, unmeasured
 from regretless.limits.risk.nights import note_night, opens_session, overnight_risk
 from regretless.limits.risk.state import Risk, default_factors, default_warmup, start_risk
-from regretless.limits.risk.surprises import review, surprise
+from regretless.limits.risk.surprises import note_variance, review, surprise
 
 __all__ = [
     "Risk",
@@ -11,6 +11,7 @@ __all__ = [
     "default_factors",
     "default_warmup",
     "note_night",
+    "note_variance",
     "opens_session",
     "overnight_risk",
     "review",

@@ -8,7 +8,7 @@ from regretless.core.compiled import jitable
 from regretless.core.memory import require_memory
 from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
-from regretless.limits.covariance import is_full
+from regretless.limits.covariance import UNMEASURED, is_full
 
 MOST_WARMUP = 250  # By default. A full matrix needs twice as many rows as assets, so wider books get factors.
 FACTORS = 20
@@ -107,7 +107,7 @@ def start_risk(
         saved=np.zeros(((rows + 5) * shrinks, assets)),
         portfolios=portfolios,
         nights=np.zeros(3),
-        surprise=np.tile([1.0, 0.0], (holders if rolling and 0 < rows < assets else 0, 1)),
+        surprise=np.tile([1.0, 0.0, UNMEASURED], (holders if rolling and 0 < rows < assets else 0, 1)),
         scratch=np.zeros((4, assets)),
     )
 

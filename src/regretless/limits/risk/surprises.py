@@ -7,10 +7,10 @@ over 1, the holder's forecasts are multiplied by it.
 from regretless.algorithms.market import Market
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
-from regretless.limits.covariance import variance
+from regretless.limits.covariance import UNMEASURED, variance
 from regretless.limits.risk.state import Risk
 
-MEAN, ROWS = range(2)  # Columns of `Risk.surprise`.
+MEAN, ROWS, FORECAST = range(3)  # Columns of `Risk.surprise`.
 PRIOR = 5.0  # The rows that a mean of 1 is worth at the start.
 MEMORY = 90.0  # The most rows that the mean spans.
 LARGEST = 25.0  # Of one row, so that a bad tick is soon forgotten.
@@ -22,6 +22,13 @@ def surprise(risk: Risk, holder: int) -> float:
     return max(1.0, risk.surprise[holder, MEAN]) if len(risk.surprise) else 1.0
 
 
+@jitable
+def note_variance(general: bool | None, risk: Risk, holder: int, forecast: float) -> None:
+    """Spare `review` measuring a position again."""
+    if general is not None and len(risk.surprise):
+        risk.surprise[holder, FORECAST] = forecast
+
+
 @jitable(inline=False, reorder=True)
 def review(general: bool | None, risk: Risk, covariance: Floats, market: Market, positions: Floats) -> None:
     """Compare what the last row's positions made with the last row's covariance."""
@@ -31,9 +38,10 @@ def review(general: bool | None, risk: Risk, covariance: Floats, market: Market,
         position, own, gain = positions[holder], risk.surprise[holder], 0.0
         for j in range(len(position)):
             gain += position[j] * (market.price[j] - market.previous[j])
-        forecast = variance(covariance, position) if gain else 0.0
-        if forecast > 0:
+        forecast, own[FORECAST] = own[FORECAST], UNMEASURED
+        if gain and forecast == UNMEASURED:
+            forecast = variance(covariance, position)
+        if gain and forecast > 0:
+            ratio = min(gain**2 / forecast, LARGEST * max(1.0, own[MEAN]))
             own[ROWS] += 1
-            own[MEAN] += (min(gain**2 / forecast, LARGEST * max(1.0, own[MEAN])) - own[MEAN]) / min(
-                PRIOR + own[ROWS], MEMORY
-            )
+            own[MEAN] += (ratio - own[MEAN]) / min(PRIOR + own[ROWS], MEMORY)
