@@ -33,6 +33,8 @@ MOST_WITHDRAWN = 4.0  # Spikes, in about a year.
 
 # The columns of `Sizing.sums`. BEFORE is the average before a spike, and DOUBT the weight of its first row.
 FORECASTS, WEIGHT, REALISED, EXPECTED, PRIOR, LAST, BEFORE, DOUBT, WITHDRAWN = range(9)
+# Of `Sizing.row`. The targets are in money, for this row and for a year.
+TARGET, AVERAGE_DECAY, CORRECTION_DECAY, YEAR_TARGET = range(4)
 
 
 @by_reference
@@ -40,7 +42,7 @@ class Sizing(NamedTuple):
     target_vol: float  # A year, as a fraction of the capital. 0 for none.
     periods_per_year: float  # 0 to count them from the times so far.
     calendar: Ints  # The first row's time, and the rows since.
-    row: Floats  # This row's target in money, the decays of the average and of the correction, and a year's target.
+    row: Floats
     usual: Floats  # The size of each asset's moves.
     positions: Floats  # This and the next have a row for each holder. These are unscaled.
     sums: Floats
@@ -65,23 +67,24 @@ def forget(sizing: Sizing, holder: int) -> None:
 @jitable
 def open_row(sizing: Sizing, market: Market, time: int, capital: float, strategies: int) -> None:
     """The holders after the `strategies` mix their sized positions, so their pasts grow with the target."""
-    before, sizing.row[3] = sizing.row[3], sizing.target_vol * capital
+    before, sizing.row[YEAR_TARGET] = sizing.row[YEAR_TARGET], sizing.target_vol * capital
     for book in range(strategies, len(sizing.sums) if before > 0 else 0):
-        sizing.sums[book, FORECASTS] *= (sizing.row[3] / before) ** 2
-        sizing.sums[book, BEFORE] *= (sizing.row[3] / before) ** 2
+        sizing.sums[book, FORECASTS] *= (sizing.row[YEAR_TARGET] / before) ** 2
+        sizing.sums[book, BEFORE] *= (sizing.row[YEAR_TARGET] / before) ** 2
     calendar, year = sizing.calendar, sizing.periods_per_year
     if calendar[1] == 0:
         calendar[0] = time
     elif year == 0:
         year = calendar[1] * YEAR / (time - calendar[0])
     calendar[1] += 1
-    sizing.row[0] = sizing.row[3] / math.sqrt(year) if year > 0 else 0.0
-    sizing.row[1] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
-    sizing.row[2] = math.sqrt(math.sqrt(sizing.row[1]))
+    sizing.row[TARGET] = sizing.row[YEAR_TARGET] / math.sqrt(year) if year > 0 else 0.0
+    sizing.row[AVERAGE_DECAY] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
+    sizing.row[CORRECTION_DECAY] = math.sqrt(math.sqrt(sizing.row[AVERAGE_DECAY]))
+    speed = 1 - sizing.row[AVERAGE_DECAY]
     for j in range(len(sizing.usual)):
         move, usual = abs(market.price[j] - market.previous[j]), sizing.usual[j]
         if move > 0:  # A jump counts for little, so that its reversal is one too.
-            sizing.usual[j] += (min(move, 5 * usual) - usual) * (1 - sizing.row[1]) if usual else move
+            sizing.usual[j] += (min(move, 5 * usual) - usual) * speed if usual else move
 
 
 @jitable
@@ -94,17 +97,17 @@ def scale_to_target(sizing: Sizing, market: Market, holder: int, position: Float
     sums[LAST] = variance
     if not variance > 0:
         return 0.0
-    sums[FORECASTS] = sizing.row[1] * sums[FORECASTS] + variance
-    sums[WEIGHT] = sizing.row[1] * sums[WEIGHT] + 1
+    sums[FORECASTS] = sizing.row[AVERAGE_DECAY] * sums[FORECASTS] + variance
+    sums[WEIGHT] = sizing.row[AVERAGE_DECAY] * sums[WEIGHT] + 1
     correction = (sums[REALISED] + sums[PRIOR]) / (sums[EXPECTED] + sums[PRIOR])
     usual = max(sums[FORECASTS] / sums[WEIGHT], variance / MOST_RISK**2)
-    return sizing.row[0] / math.sqrt(usual * min(max(correction, LEAST_CORRECTION), MOST_CORRECTION))
+    return sizing.row[TARGET] / math.sqrt(usual * min(max(correction, LEAST_CORRECTION), MOST_CORRECTION))
 
 
 @jitable
 def _watch_spike(sizing: Sizing, sums: Floats, variance: float) -> None:
-    sums[DOUBT] *= sizing.row[1]
-    sums[WITHDRAWN] *= sizing.row[2]
+    sums[DOUBT] *= sizing.row[AVERAGE_DECAY]
+    sums[WITHDRAWN] *= sizing.row[CORRECTION_DECAY]
     if sums[DOUBT] < SPIKE_PATIENCE:
         usual, sums[DOUBT] = sums[FORECASTS] / sums[WEIGHT], 0.0
         if variance > SPIKE * max(usual, sums[LAST]) and sums[WITHDRAWN] < MOST_WITHDRAWN:
@@ -126,6 +129,7 @@ def _compare(sizing: Sizing, market: Market, sums: Floats, last: Floats, positio
         last[j] = position[j]
     if sums[LAST] > 0 and stale < STALE * size:
         scale = 1 / max(sums[FORECASTS] / sums[WEIGHT], sums[LAST] / MOST_RISK**2)
-        sums[REALISED] = sizing.row[2] * sums[REALISED] + min(gain**2, LARGEST_SURPRISE * sums[LAST]) * scale
-        sums[EXPECTED] = sizing.row[2] * sums[EXPECTED] + sums[LAST] * scale
+        decay, squared = sizing.row[CORRECTION_DECAY], min(gain**2, LARGEST_SURPRISE * sums[LAST])
+        sums[REALISED] = decay * sums[REALISED] + squared * scale
+        sums[EXPECTED] = decay * sums[EXPECTED] + sums[LAST] * scale
         sums[PRIOR] = max(sums[PRIOR] * PRIOR_DECAY, 1e-9)

@@ -15,9 +15,9 @@ from regretless.data import Prices, Reading, load_prices
 from regretless.jobs.follow.book import plan_save
 from regretless.jobs.follow.config import with_config
 from regretless.jobs.follow.inputs import read_settings, read_targets
-from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.naming import choose_follower, name_strategies
 from regretless.jobs.follow.options import FollowOptions
+from regretless.jobs.follow.record import Record
 from regretless.jobs.follow.result import FollowResult
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import FollowSettings

@@ -30,6 +30,8 @@ LOTS = 1  # The purpose of the stream that rounds the books' lots.
 # The columns of `Desk.counts`: the latest row's outcome and leader, then counters.
 COUNTERS = ("rows_limited", "rows_chasing", "rows_over_limit", "fills_over_limit", "switches", "traded_rows")
 OUTCOME, LEADER, LIMITED, CHASING, OVER_LIMIT, FILLS_OVER_LIMIT, SWITCHES, TRADED_ROWS, COUNTS = range(9)
+# The rows of `Desk.work`: room for a position, and for one without limits; then −∞, ∞ and 0 for each asset.
+SCRATCH, UNLIMITED, NO_FLOOR, NO_CAP, ZEROS = range(5)
 
 
 @by_reference
@@ -53,8 +55,18 @@ class Desk(NamedTuple):
     counts: Ints
     pursuit_costs: Floats
     time: Ints
-    work: Floats  # Rows: a position being decided, an unlimited one, the caps of those (−∞ and ∞), and zeros.
-    highest: Floats  # Each asset's highest price, then the largest squared slope of a row's payoff.
+    work: Floats
+    highest: Floats  # Each asset's highest price.
+    steepest: Floats  # The largest squared slope of a row's payoff.
+
+
+@by_reference
+class Followers(NamedTuple):
+    """A chain, since their states differ in type. One that is idle has no book, and only shapes the loop."""
+
+    first: Any
+    idle: bool
+    rest: Any
 
 
 class Holder(NamedTuple):
@@ -114,7 +126,8 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
         pursuit_costs=np.zeros(holders),
         time=cell(0),
         work=np.array([start, start, -unbounded, unbounded, np.zeros(assets)]),
-        highest=np.zeros(assets + 1),
+        highest=np.zeros(assets),
+        steepest=cell(0.0),
     )
     state_terms(desk, settings, layout)
     # Fixed caps in shares and a fixed covariance are the only limits that the market does not move.

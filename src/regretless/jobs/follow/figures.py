@@ -14,9 +14,9 @@ from regretless.core.errors import InputError
 from regretless.core.state import Floats
 from regretless.data.arrange import time_text
 from regretless.jobs.follow.inputs import Inputs
-from regretless.jobs.follow.kernel import Record
 from regretless.jobs.follow.mandate import VOLUME_ROWS
 from regretless.jobs.follow.performance import Performance, attribute
+from regretless.jobs.follow.record import Record
 from regretless.jobs.follow.run import FollowRun, Trail
 from regretless.jobs.follow.summary import summarise
 from regretless.limits.covariance import as_matrix

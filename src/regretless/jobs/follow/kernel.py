@@ -5,15 +5,14 @@ limits, let each follower learn and choose, and move its book within the same li
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
-from regretless.algorithms.followers import Experts, aim, learn, selected, weigh
+from regretless.algorithms.followers import Experts, aim, learn, selected
 from regretless.algorithms.market import observe
 from regretless.algorithms.strategies import Style
 from regretless.algorithms.vectors import copy
 from regretless.core.compiled import assume, generic, jitable, kernel
 from regretless.core.gathering import Places, gather, scatter
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, fill, mark, order, settle
 from regretless.jobs.follow.desk import (
@@ -21,14 +20,19 @@ from regretless.jobs.follow.desk import (
     FILLS_OVER_LIMIT,
     LEADER,
     LIMITED,
+    NO_CAP,
+    NO_FLOOR,
     OUTCOME,
     OVER_LIMIT,
+    SCRATCH,
     SWITCHES,
     TRADED_ROWS,
+    UNLIMITED,
+    ZEROS,
     Desk,
+    Followers,
 )
 from regretless.jobs.follow.mandate import (
-    STATED,
     Mandate,
     after_fills,
     before_fills,
@@ -37,52 +41,22 @@ from regretless.jobs.follow.mandate import (
     size,
     size_afresh,
 )
+from regretless.jobs.follow.record import note
 from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
 from regretless.jobs.follow.survey import take_in
-from regretless.limits.covariance import UNMEASURED, own_variance, variance
+from regretless.limits.covariance import UNMEASURED
 from regretless.limits.enforcement import (
-    CLIPPED,
     OUTSIDE,
     SLOWED,
     enforce,
     fill_risk_limit,
     move_or_wait,
 )
-from regretless.limits.norms import Limits, pace
+from regretless.limits.norms import pace
 from regretless.limits.risk import assess, note_night, note_variance, opens_session, review, surprise
 from regretless.limits.rounding import Rounding, draw_lots, unround
 
 TARGET, DIRECTION, MOVE = int(Style.TARGET), int(Style.DIRECTION), int(Style.MOVE)
-
-
-@by_reference
-class Followers(NamedTuple):
-    """A chain, since their states differ in type. One that is idle has no book, and only shapes the loop."""
-
-    first: Any
-    idle: bool
-    rest: Any
-
-
-@by_reference
-class Record(NamedTuple):
-    """A row for each row of prices, of the first book."""
-
-    positions: Floats
-    pnl: Floats  # This and the next are running totals: the book's, then each strategy's.
-    costs: Floats
-    weights: Floats
-    scale: Floats  # What the volatility target multiplied the weights by, less 1.
-    capital: Floats  # In force at the end of the row, or 0.
-    usage: Any  # The squared shares of the risk limit and of the trade limit in use.
-    leaders: Any
-    outcomes: Any
-
-
-class Earnings(NamedTuple):
-    """The only record of a run with several books."""
-
-    pnl: Floats  # Running totals, (rows, books).
 
 
 @kernel
@@ -128,7 +102,7 @@ def _take_rows(
         if bounds:
             take_in(desk.survey, accounts.planned[: len(desk.styles)], accounts.payoffs[:strategies])
         if record is not None:
-            _note(record, desk, followers, t, targets[t])
+            note(record, desk, followers, t, targets[t])
 
 
 @jitable
@@ -204,16 +178,16 @@ def _open_row(
 @jitable
 def _note_extremes(desk: Desk, row: int, ticks: int) -> None:
     """Keep the highest prices and the largest moves, for the bounds."""
-    market, assets = desk.market, len(desk.market.price)
+    market, survey = desk.market, desk.survey
     slope = swing = 0.0
-    for j in range(assets):
+    for j in range(len(market.price)):
         desk.highest[j] = max(desk.highest[j], market.price[j])
         borrow = desk.accounts.rates[BORROW, j] * market.previous[j] * ticks
         own = abs(market.price[j] - market.previous[j]) + borrow
-        slope, swing = slope + own**2, swing + own * (desk.survey.box[1, j] - desk.survey.box[0, j])
-    desk.survey.swing[0] = max(desk.survey.swing[0], swing)
+        slope, swing = slope + own**2, swing + own * (survey.box[1, j] - survey.box[0, j])
+    survey.swing[0] = max(survey.swing[0], swing)
     if row > desk.risk.warmup:
-        desk.highest[assets] = max(desk.highest[assets], slope)
+        desk.steepest[0] = max(desk.steepest[0], slope)
 
 
 @jitable(inline=False)
@@ -222,11 +196,13 @@ def _fill_due(desk: Desk, mandate: Mandate | None, slot: int) -> None:
     if mandate is not None and mandate.fills_apart:
         before_fills(mandate, desk.market)
     for holder in range(len(accounts.pnl)):
-        low, high = (limits.low, limits.high) if holder < holders else (desk.work[2], desk.work[3])
+        low, high = (
+            (limits.low, limits.high) if holder < holders else (desk.work[NO_FLOOR], desk.work[NO_CAP])
+        )
         fill(accounts, desk.market, holder, slot, low, high)
         # An order in money is worth more, or less, by the time it fills.
         if desk.strategies <= holder < holders:
-            used = pace(limits, desk.work[4], accounts.pending[slot, holder])
+            used = pace(limits, desk.work[ZEROS], accounts.pending[slot, holder])
             desk.counts[holder, FILLS_OVER_LIMIT] += used > 1 + 2e-9
     if mandate is not None and mandate.fills_apart:
         after_fills(mandate, desk.market, accounts, slot)
@@ -263,23 +239,6 @@ def _consult_each(followers: Followers, desk: Desk, holder: int) -> None:
     _consult(followers.rest, desk, holder)
 
 
-@generic
-def _note(record: Any, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
-    """Write a row of a record."""
-
-
-@_note.register(Earnings)
-def _note_earnings(record: Earnings, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
-    for book in range(record.pnl.shape[1]):
-        record.pnl[t, book] = desk.accounts.pnl[desk.strategies + book]
-
-
-@_note.register(Record)
-def _note_all(record: Record, desk: Desk, followers: Followers, t: int, held: Floats) -> None:
-    _weigh_first(followers, record.weights[t])
-    _record(desk, desk.mandate, record, t, held)
-
-
 @jitable
 def _aim(
     rounding: Rounding | None, follower: Any, experts: Experts, book: int, position: Floats, goal: Floats
@@ -291,25 +250,16 @@ def _aim(
 
 
 @jitable
-def _weigh_first(followers: Followers, weights: Floats) -> None:
-    """A recorded run has its follower and a baseline, one of them idle."""
-    if followers.idle:
-        weigh(followers.rest.first, weights)
-    else:
-        weigh(followers.first, weights)
-
-
-@jitable
 def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, holder: int, slot: int) -> None:
     """Size what a holder asks for, bring it within the limits, and order it."""
     limits, accounts, style = desk.limits, desk.accounts, desk.styles[holder]
-    position, target, counts = accounts.planned[holder], desk.work[0], desk.counts[holder]
+    position, target, counts = accounts.planned[holder], desk.work[SCRATCH], desk.counts[holder]
     copy(desk.targets[holder], target)
     risk, stated, limits.holder[0] = UNMEASURED, limits.per_variance[0], holder
     limits.per_variance[0] *= surprise(desk.risk, holder)
     if mandate is not None:
         if mandate.ruined_at[holder] >= 0:
-            copy(desk.work[4], target)
+            copy(desk.work[ZEROS], target)
             style = TARGET
         elif mandate.most_scale[holder]:
             risk, style = size(mandate, desk.market, limits, holder, target), TARGET
@@ -322,10 +272,7 @@ def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, hold
 
     twin = holder + len(desk.styles)
     if holder < desk.strategies and twin < len(accounts.pnl):
-        for j in range(len(target)):
-            before, asked = accounts.planned[twin, j], target[j]
-            desk.work[1, j] = (before + asked if style == MOVE else asked) if limits.free[j] else before
-        order(accounts, desk.market, twin, slot, desk.work[1])
+        _order_unlimited(desk, twin, slot, style, target)
 
     outcome = counts[OUTCOME]
     if style == MOVE:
@@ -349,46 +296,11 @@ def _decide(desk: Desk, mandate: Mandate | None, rounding: Rounding | None, hold
 
 
 @jitable
-def _record(desk: Desk, mandate: Mandate | None, record: Record, t: int, held: Floats) -> None:
-    """What a run has no use for stays zero, and its memory untouched."""
-    book, accounts, limits = desk.strategies, desk.accounts, desk.limits
-    record.pnl[t, 0] = accounts.pnl[book]
-    for i in range(book):
-        record.pnl[t, i + 1] = accounts.pnl[i]
-        copy(accounts.held[i], held[i])
-    for i in range(book + 1 if accounts.costly else 0):
-        paid = 0.0
-        for cost in accounts.paid[i]:
-            paid += cost
-        record.costs[t, i + 1 if i < book else 0] = paid
-    sized = 1.0
-    if mandate is not None:
-        sized = mandate.scale[book]
-        record.capital[t] = mandate.capital[STATED]
-        if mandate.compound:
-            record.capital[t] = (
-                0.0 if mandate.ruined_at[book] >= 0 else record.capital[t] + accounts.pnl[book]
-            )
-    scale = sized * desk.survey.scale[0]
-    if scale != 1:
-        if desk.counts[book, OUTCOME] & CLIPPED:
-            scale *= _share_held(limits, accounts.planned[book], desk.targets[book], sized)
-        record.scale[t] = scale - 1
-    before = desk.work[0]
-    for j in range(len(before)):
-        record.positions[t, j] = accounts.held[book, j]
-        before[j] = accounts.planned[book, j] - accounts.moves[book, j]
-    risk = abs(variance(limits.covariance, accounts.planned[book])) * surprise(desk.risk, book)
-    record.usage[t, 0] = risk * limits.per_variance[0]
-    record.usage[t, 1] = pace(limits, before, accounts.planned[book])
-    record.leaders[t], record.outcomes[t] = desk.counts[book, LEADER], desk.counts[book, OUTCOME]
-
-
-@jitable
-def _share_held(limits: Limits, position: Floats, goal: Floats, sized: float) -> float:
-    """Return how much of a sized goal the limits left, by each asset's risk, or by its price if that is unknown."""
-    held = asked = 0.0
-    for j in range(len(goal)):
-        unit = math.sqrt(own_variance(limits.covariance, j)) or abs(limits.price[j]) * limits.open[j]
-        held, asked = held + unit * abs(position[j]), asked + unit * sized * abs(goal[j])
-    return held / asked if held < asked else 1.0
+def _order_unlimited(desk: Desk, twin: int, slot: int, style: int, target: Floats) -> None:
+    """Give a strategy's twin all that the strategy asks for, in the assets that can trade."""
+    position, wanted = desk.accounts.planned[twin], desk.work[UNLIMITED]
+    for j in range(len(target)):
+        before, asked = position[j], target[j]
+        asked = before + asked if style == MOVE else asked
+        wanted[j] = asked if desk.limits.free[j] else before
+    order(desk.accounts, desk.market, twin, slot, wanted)

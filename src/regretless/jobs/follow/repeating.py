@@ -18,9 +18,10 @@ from regretless.core.gathering import Places
 from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Targets
 from regretless.jobs.follow.accounts import FEES
-from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk
+from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk, Followers
 from regretless.jobs.follow.inputs import Inputs
-from regretless.jobs.follow.kernel import Earnings, Followers, trade
+from regretless.jobs.follow.kernel import trade
+from regretless.jobs.follow.record import Earnings
 from regretless.jobs.follow.run import BLOCK_CELLS, FollowRun, first_too_large, suited
 from regretless.jobs.follow.settings import FollowSettings
 from regretless.jobs.follow.strategies import Source

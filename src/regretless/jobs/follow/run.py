@@ -21,11 +21,13 @@ from regretless.jobs.follow.desk import (
     COUNTERS,
     LIMITED,
     Desk,
+    Followers,
     Holder,
     Layout,
     open_desk,
 )
-from regretless.jobs.follow.kernel import Earnings, Followers, Record, trade
+from regretless.jobs.follow.kernel import trade
+from regretless.jobs.follow.record import Earnings, Record
 from regretless.jobs.follow.settings import LARGEST, FollowSettings
 from regretless.jobs.follow.strategies import Source, Strategies, copy_rows, place_rows
 from regretless.limits.risk import unmeasured

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from regretless.algorithms.followers import venue as asks
 from regretless.algorithms.market import Market
-from regretless.algorithms.sizing import YEAR, Sizing, scale_to_target
+from regretless.algorithms.sizing import TARGET, YEAR, Sizing, scale_to_target
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
@@ -83,7 +83,7 @@ def _target_risk(venue: Seat) -> float:
 def _target(sizing: Sizing | None) -> float:
     if sizing is None:
         return 0.0
-    return sizing.row[0]
+    return sizing.row[TARGET]
 
 
 @asks.scale_goal.register(Seat)

@@ -72,7 +72,7 @@ def _is_surveyed(run: FollowRun) -> bool:
 
 def _cost_rates(run: FollowRun) -> tuple[Floats, Floats]:
     """Return the most that a trade in each asset has cost, for each share and each squared share."""
-    highest, rates = run.desk.highest[:-1], run.desk.accounts.rates
+    highest, rates = run.desk.highest, run.desk.accounts.rates
     return rates[FEES] * highest + rates[COMMISSION], rates[IMPACT] * highest**2
 
 
@@ -105,6 +105,6 @@ def _chase_cost(run: FollowRun, switches: float) -> float | None:
     if width == math.inf:
         return None
     linear, square = _cost_rates(run)
-    gaps = min(math.sqrt(desk.highest[-1]) * width, swing) * width / step
+    gaps = min(math.sqrt(desk.steepest[0]) * width, swing) * width / step
     move = step * np.linalg.norm(linear) + step**2 * square.max()
     return switches * float(gaps + move * capture_time(width, step))

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless.core.state import Floats
 from regretless.data import Targets
-from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.record import Record
 from regretless.jobs.follow.run import MOST_TRAIL, Trail
 from regretless.jobs.follow.settings import DATED, LARGEST, FollowSettings
 from regretless.limits.enforcement import OUTSIDE, SLOWED

@@ -20,7 +20,7 @@ from regretless.jobs.follow.book.statement import adopt, in_queue, named, statem
 from regretless.jobs.follow.book.tables import step_pieces
 from regretless.jobs.follow.book.trading import Trading
 from regretless.jobs.follow.inputs import Inputs
-from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.record import Record
 from regretless.jobs.follow.result import FollowResult
 from regretless.jobs.follow.run import FollowRun
 from regretless.jobs.follow.settings import DATED, FollowSettings

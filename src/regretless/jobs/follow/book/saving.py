@@ -9,7 +9,7 @@ from regretless.data import Prices, Reading
 from regretless.jobs.follow.book import amending, history
 from regretless.jobs.follow.book.keeper import FollowKeeper
 from regretless.jobs.follow.book.tables import targets_piece, term_piece
-from regretless.jobs.follow.kernel import Record
+from regretless.jobs.follow.record import Record
 from regretless.jobs.follow.run import FollowRun, Trail
 from regretless.live.storage.file import refuse_taken
 from regretless.live.storage.specs import describe
