@@ -1,6 +1,7 @@
 """The learners' own input. The shared checks compare them with the batch."""
 
 import copy
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -78,13 +79,37 @@ def test_a_portfolio_with_cash_and_a_zero_that_is_missing(prices):
     assert learner.log_wealth == pytest.approx(batch.log_wealth.iloc[-1])
 
 
-def test_a_copy_goes_its_own_way(prices):
+CLONES = [copy.deepcopy, lambda learner: pickle.loads(pickle.dumps(learner))]
+
+
+@pytest.mark.parametrize("clone", CLONES)
+def test_a_copy_goes_its_own_way(prices, clone):
     strategies = {"trend": "momentum:window=3", "crp": "crp", "mine": None}
     learner, rows = rl.FollowLearner(3, strategies, capital=1000, **LIMITS), prices.to_numpy()
     for row in rows[:30]:
         learner.step(row)
-    copied = copy.deepcopy(learner)
+    copied = clone(learner)
     assert_same(*([each.step(row, {"mine": row / 20}) for row in rows[30:]] for each in (copied, learner)))
+
+
+@pytest.mark.parametrize("clone", CLONES)
+def test_a_copy_checks_its_own_rows(clone):
+    learner = rl.AllocateLearner(2, "olmar")
+    learner.step([1, 2])
+    with pytest.raises(rl.InputError, match="cannot be -1"):
+        clone(learner).step([-1, 2])
+
+
+@pytest.mark.usefixtures("uncompiled")
+def test_a_warm_up_that_was_refused_stays_refused(prices):
+    learner = rl.FollowLearner(3, ["hold"], risk="fixed", warmup=20, max_vol=10)
+    rows = prices.to_numpy().copy()
+    rows[2:20, 1] = np.nan
+    for row in rows[:20]:
+        learner.step(row)
+    for row in rows[20:23]:
+        with pytest.raises(rl.InputError, match="cannot measure the risk of 1"):
+            learner.step(row)
 
 
 def test_the_future_is_refused():

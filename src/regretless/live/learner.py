@@ -1,7 +1,8 @@
 """What the learners share: checking one row of prices, and its time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,19 @@ class Learner:
         if zero is not None and zero not in ZEROS:
             raise unknown("meaning of zero", zero, ZEROS)
         self._names = self._labels.tolist()
-        self._zero = zero
+        self._zero, self._points = zero, points
         self._delist_after = None if delist_after is None else whole("delist_after", delist_after)
         self._prices = np.zeros(len(self._labels))
-        self._first_unfit = bound(first_unfit, self._prices, zero is not None, points)
         self._time: float = -math.inf
         self._start(dated=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A compiled call cannot be pickled, so a copy binds its own."""
+        return {name: each for name, each in vars(self).items() if name != "_first_unfit"}
+
+    @cached_property
+    def _first_unfit(self) -> Callable[[], int]:
+        return bound(first_unfit, self._prices, self._zero is not None, self._points)
 
     def _start(self, dated: bool) -> None:
         self._dated, self._patience = dated, patience_of(self._delist_after, dated)

@@ -150,9 +150,8 @@ class FollowLearner(Learner):
         row = self._tables[self._terms[name]]
         if name in ("volume", "fill_prices"):
             self._fill(row, value, name)
-            if np.isinf(row).any() or (
-                (row < 0).any() if name == "volume" else (row <= 0).any() > self._settings.points
-            ):
+            too_low = row < 0 if name == "volume" else (row <= 0) & (not self._points)
+            if (too_low | np.isinf(row)).any():
                 raise InputError(f"{name} must be positive and finite")
         else:
             row[:] = self._settings.read_dated(name, value, {}).values[-1]

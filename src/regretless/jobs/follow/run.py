@@ -88,7 +88,8 @@ class FollowRun:
             Holder(Style.WAIT if each.waits else Style.TARGET, most_scale=MOST_SCALE_UP * each.mixes)
             for each in self.followers
         ]
-        twins = recorded and not baseline
+        # A baseline has no use for twins, but the paper's desk has a loop for each shape of its arrays.
+        twins = recorded and (not baseline or len(self.assets) == len(sources) == 2)
         self.layout = Layout(len(self.assets), self.strategies.holders, books, patience, dated, twins)
         self.desk = open_desk(settings, self.layout)
 
@@ -203,6 +204,8 @@ class FollowRun:
         self._refuse_large(row.first_too_large())
         if row.number == 0:
             self._check_first_row(prices)
+        elif row.number == row.first_traded:  # A warm-up that was refused stays refused.
+            self._check_warm_up()
         row.clock[0], row.tables[row.slots] = time, tables
         row.fill_strategies()
         self._fills_in_money(row.tables)
