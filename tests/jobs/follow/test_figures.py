@@ -2,6 +2,7 @@
 
 import pickle
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,6 +97,31 @@ def test_the_baselines_never_run_on_tables_that_changed_since(monkeypatch):
     pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(result)).stats(), wanted)
     with pytest.raises(rl.InputError, match="have changed since the run"):
         large.stats()
+
+
+@pytest.mark.parametrize("change", [np.negative, lambda table: np.roll(table, 1, axis=0)])
+@pytest.mark.usefixtures("uncompiled")
+def test_a_change_of_sign_or_a_lag_in_a_large_table_is_noticed(monkeypatch, change):
+    monkeypatch.setattr(inputs, "COPIED_BYTES", 0)
+    table = np.random.default_rng(0).normal(size=PRICES[:20].shape)
+    result = rl.follow(PRICES[:20], {"mine": table}, units="shares")
+    table[:] = change(table)
+    with pytest.raises(rl.InputError, match="have changed since the run"):
+        result.stats()
+
+
+@pytest.mark.usefixtures("uncompiled")
+def test_the_baselines_of_the_papers_desk_need_no_loop_of_their_own():
+    result = rl.follow(PRICES.iloc[:70, :2], ["hold", "flat"], follower="leader", risk="fixed", max_vol=10)
+    runs = result._run, result._rerun(rl.Equal())[0]
+    own, baseline = (numba.typeof((run._places(), run.desk, run.chain)) for run in runs)
+    assert result._run.desk.plain and own == baseline
+
+
+@pytest.mark.usefixtures("uncompiled")
+def test_a_window_may_be_a_whole_float():
+    whole, real = (rl.follow(PRICES[:70], {"a": rl.Momentum(each)}, max_vol=10) for each in (5, 5.0))
+    assert real.positions.equals(whole.positions) and real.positions.any(axis=None)
 
 
 @pytest.mark.usefixtures("uncompiled")

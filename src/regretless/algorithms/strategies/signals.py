@@ -166,7 +166,9 @@ class Signals(NamedTuple):
 
 
 def start_signals(slots: dict[int, Signal], assets: Any, points: bool) -> Signals:
-    plan = [(slot, each.kind, getattr(each, "window", 1), *each.legs(assets)) for slot, each in slots.items()]
+    plan = [
+        (slot, each.kind, int(getattr(each, "window", 1)), *each.legs(assets)) for slot, each in slots.items()
+    ]
     depth = 2 + max((window - 1 for _, kind, window, *_ in plan if kind == MOMENTUM), default=0)
     require_memory(8 * depth * len(assets), f"a window of {depth - 1} rows")
     first, recent, averages, units = (

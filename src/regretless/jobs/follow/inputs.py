@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regretless.core.compiled import kernel
 from regretless.core.errors import InputError
 from regretless.core.options import only
-from regretless.core.state import Floats
+from regretless.core.state import Floats, Ints
 from regretless.data import Prices, Targets
 from regretless.data.arrange import time_text
 from regretless.data.prices import is_lent
@@ -91,7 +92,16 @@ class Inputs:
 
 
 def _checksum(values: Floats) -> int:
-    return int(values.view(np.uint64).sum())
+    return _weighted_sum(values.ravel(order="K").view(np.int64))
+
+
+@kernel(reorder=True)
+def _weighted_sum(words: Ints) -> int:
+    """A plain sum would miss rows that were moved, and an even number of changes of sign."""
+    total = np.int64(0)
+    for i in range(len(words)):
+        total += (words[i] ^ (words[i] >> 32)) * (2 * i + 1)
+    return int(total)
 
 
 def read_settings(
