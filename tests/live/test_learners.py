@@ -112,6 +112,34 @@ def test_a_warm_up_that_was_refused_stays_refused(prices):
             learner.step(row)
 
 
+@pytest.mark.parametrize("failure", [rl.InputError, KeyboardInterrupt])
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda own: rl.AllocateLearner(3, own),
+        lambda own: rl.AllocateLearner(3, own, leverage=2),
+        lambda own: rl.FollowLearner(3, {"trend": "momentum", "own": own}, capital=1000, **LIMITS),
+    ],
+)
+@pytest.mark.usefixtures("uncompiled")
+def test_a_row_that_was_taken_in_part_is_not_taken_again(prices, start, failure):
+    failures = []
+
+    def choose(past, holdings):
+        if failures:
+            raise failures.pop()
+        return holdings
+
+    learner, rows = start(choose), prices.to_numpy()
+    for row in rows[:5]:
+        learner.step(row)
+    failures.append(failure("no signal"))
+    with pytest.raises(failure):
+        learner.step(rows[5])
+    with pytest.raises(rl.InputError, match=r"start a new one.*no signal"):
+        learner.step(rows[5])
+
+
 def test_the_future_is_refused():
     with pytest.raises(rl.InputError, match="hindsight"):
         rl.AllocateLearner(3, "bcrp")

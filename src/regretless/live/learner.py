@@ -43,6 +43,7 @@ class Learner:
         self._delist_after = None if delist_after is None else whole("delist_after", delist_after)
         self._prices = np.zeros(len(self._labels))
         self._time: float = -math.inf
+        self._failure: str | None = None  # Of a row that was taken in part.
         self._start(dated=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,6 +59,10 @@ class Learner:
 
     def _take(self, prices: Any, time: Any) -> int:
         """Put a row into `_prices`, and return its time on the clock."""
+        if self._failure:
+            raise InputError(
+                f"this learner has taken a part of a row, so start a new one. The row failed with: {self._failure}"
+            )
         self._fill(self._prices, prices, "the prices")
         if (j := self._first_unfit()) >= 0:
             cure = '. Say what it means with zero="missing" or "bankrupt"' if self._prices[j] == 0 else ""
@@ -73,6 +78,12 @@ class Learner:
             raise InputError(f"the row at {time} is late: it is not after the last one")
         self._time = tick
         return int(tick)
+
+    def _give_back(self, before: float, error: BaseException, is_taken: bool) -> None:
+        """Let a row that failed be given again, unless some of it would then count twice."""
+        self._time = before
+        if is_taken:
+            self._failure = str(error) or type(error).__name__
 
     def _fill(self, row: Floats, values: Any, name: str) -> None:
         """Copy numbers by asset, given in order or by label. An asset that goes unnamed gets NaN."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from regretless.core.errors import InputError
 from regretless.core.options import documents, only, validate
 from regretless.core.state import Floats
 from regretless.jobs.allocate.options import AllLearnerOptions, Basics, Borrowing, LearnerOptions
@@ -52,8 +51,8 @@ class AllocateLearner(Learner):
         tick = self._take(prices, time)
         try:
             return self._run.step(self._prices, tick)
-        except InputError:
-            self._time = last  # The row may be given again.
+        except BaseException as error:
+            self._give_back(last, error, self._run.has_seen(tick))
             raise
 
     @property

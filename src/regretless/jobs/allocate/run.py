@@ -121,6 +121,10 @@ class AllocateRun:
             self._one_row = OneRow(self.state, self.risky, self.remembers)
         return self._one_row(prices, time)
 
+    def has_seen(self, time: int) -> bool:
+        """Say whether the prices of the row at this time were taken in."""
+        return bool((self.state.market.priced_at == time).any())
+
     def rebase(self, asset: int, factor: float) -> None:
         """Multiply an asset's last price, as a split or a dividend does, without any gain or loss."""
         self.state.market.price[asset] *= factor

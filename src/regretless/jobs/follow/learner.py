@@ -119,8 +119,8 @@ class FollowLearner(Learner):
                 if name not in terms:
                     schedule.write(before, tick, self._tables[self._terms[name]])
             return self._run.step(self._prices, tick, self._tables)
-        except InputError:
-            self._time = before
+        except BaseException as error:
+            self._give_back(before, error, self._run.mid_row)
             raise
 
     def _fill_targets(self, targets: Any) -> None:

@@ -61,6 +61,7 @@ class FollowRun:
     """Takes rows of prices in any pieces. All that changes is in `state`."""
 
     _row: "_OneRow | None"
+    mid_row = False  # `step` has begun to change the state, and has not finished.
 
     def __init__(
         self,
@@ -204,8 +205,7 @@ class FollowRun:
         self._refuse_large(row.first_too_large())
         if row.number == 0:
             self._check_first_row(prices)
-        elif row.number == row.first_traded:  # A warm-up that was refused stays refused.
-            self._check_warm_up()
+        self.mid_row = True
         row.clock[0], row.tables[row.slots] = time, tables
         row.fill_strategies()
         self._fills_in_money(row.tables)
@@ -213,6 +213,7 @@ class FollowRun:
         row.number += 1
         if row.number == row.first_traded:
             self._check_warm_up()
+        self.mid_row = False
         return row.planned.copy()
 
     def __getstate__(self) -> dict[str, Any]:
