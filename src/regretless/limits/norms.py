@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints, cell
@@ -121,10 +122,15 @@ def tally(limits: Limits, position: Floats) -> None:
     table, groups = limits.group_scratch, len(limits.max_group)
     for g in range(groups + 2):
         table[NET, g] = table[LEVEL, g] = 0.0
-    for j in range(len(position)):
-        g, half = limits.group[j], limits.lot[j] * limits.price[j] * limits.open[j] / 2
-        table[NET, g] += limits.price[j] * position[j]
-        table[LEVEL, g] = max(table[LEVEL, g], half)
+    if groups == 0:
+        table[NET, -1] = dot(limits.price, position)
+    else:
+        for j in range(len(position)):
+            table[NET, limits.group[j]] += limits.price[j] * position[j]
+    if limits.lot[0] > 0:
+        for j in range(len(position)):
+            g, half = limits.group[j], limits.lot[j] * limits.price[j] * limits.open[j] / 2
+            table[LEVEL, g] = max(table[LEVEL, g], half)
     for g in range(-1, groups):
         table[NET, WHOLE] += table[NET, g]
         table[LEVEL, WHOLE] = max(table[LEVEL, WHOLE], table[LEVEL, g])
