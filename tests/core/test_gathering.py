@@ -47,11 +47,12 @@ def stir(places, state):
 
 
 @pytest.mark.parametrize("columns", [2, 5])
-@pytest.mark.parametrize("gathered", [False, True])
+@pytest.mark.parametrize("gathered", ["nothing", "all", "part"])
 def test_a_loop_on_a_copy_leaves_what_python_does(columns, gathered):
     state, expected = start(columns), start(columns)
     for _ in range(3):
-        stir(Places(state) if gathered else None, state)
+        part = Places(state, only=state.shared, narrow=(state.nested.table,))
+        stir({"all": Places(state), "part": part}.get(gathered), state)
         stir.py_func(None, expected)
     assert not np.array_equal(expected.nested.table, start(columns).nested.table)
     for (_, ours), (_, theirs) in zip(leaves(state), leaves(expected), strict=True):

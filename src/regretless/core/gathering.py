@@ -22,27 +22,32 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype
 
-from regretless.core.lowering import DATA, Word
+from regretless.core.lowering import DATA, SHAPE, Word
 from regretless.core.references import Reference, address_of, members_of, read
 
 
 class Places:
-    """Where each array of some states goes in their copy. An array that two fields share is copied once."""
+    """Where each array of some states goes in their copy. An array that two fields share is copied once.
 
-    def __init__(self, *states: Any) -> None:
-        known: dict[int, tuple[int, tuple[int, ...]]] = {}
+    With `only`, just the arrays in it are copied. Of those in `narrow`, the compiler is told the number of columns.
+    """
+
+    def __init__(self, *states: Any, only: Any = None, narrow: tuple[np.ndarray, ...] = ()) -> None:
+        known: dict[int, Any] = {id(table): table.shape[-1] for table in narrow}
         size = 0
 
-        def place(part: Any) -> Any:
+        def place(part: Any, is_copied: bool) -> Any:
+            """Return an array's offset and shape, or its columns, or None; and for a tuple, those of its parts."""
             nonlocal size
-            if type(part) is not np.ndarray:
-                return tuple(map(place, part)) if isinstance(part, tuple) else None
-            if (where := known.get(id(part))) is None:
-                where = known[id(part)] = size, part.shape
+            if isinstance(part, tuple):
+                return tuple([place(each, is_copied) for each in part])
+            if is_copied and type(part) is np.ndarray and id(part) not in known:
+                known[id(part)] = size, part.shape
                 size += (part.nbytes + 7) & -8
-            return where
+            return known.get(id(part))
 
-        self._numba_type_ = _Places(place(states), size)
+        place(only, True)
+        self._numba_type_ = _Places(place(states, only is None), size)
 
 
 def gather(places: Places | None, states: Any) -> Any:
@@ -94,26 +99,26 @@ def _get(context: Any, builder: Any, kind: _Copy, copy: Any, name: str) -> Any:
     state, block = cgutils.unpack_tuple(builder, copy)
 
     def member(owner: Any, address: Any, tree: Any, place: int) -> Any:
-        kind, address, tree = (
-            members_of(owner)[place],
-            address_of(builder, owner, address, place),
-            tree[place],
-        )
+        kind, tree = members_of(owner)[place], tree[place]
+        address = address_of(builder, owner, address, place)
         if isinstance(kind, _Copy):
             return cgutils.make_anonymous_struct(builder, [address, block])
         if isinstance(kind, types.BaseTuple):
-            return context.make_tuple(
-                builder, kind, [member(kind, address, tree, i) for i in range(len(kind))]
-            )
-        if not isinstance(kind, types.Array):
-            return read(context, builder, kind, address)
-        (offset, shape), form = tree, context.get_value_type(kind)
-        strides = [_bytes(kind, shape[axis + 1 :]) for axis in range(kind.ndim)]
-        array = form([None, None, math.prod(shape), strides[-1], None, [*shape], strides])
-        data = builder.gep(block, [Word(offset)], inbounds=True)
-        return builder.insert_value(array, builder.bitcast(data, form.elements[DATA]), DATA)
+            members = [member(kind, address, tree, i) for i in range(len(kind))]
+            return context.make_tuple(builder, kind, members)
+        if isinstance(tree, tuple):
+            return _array(context, builder, kind, block, *tree)
+        value = read(context, builder, kind, address)
+        return value if tree is None else builder.insert_value(value, Word(tree), [SHAPE, kind.ndim - 1])
 
     return member(kind, state, kind.tree, kind.instance_class._fields.index(name))
+
+
+def _array(context: Any, builder: Any, kind: Any, block: Any, offset: int, shape: tuple[int, ...]) -> Any:
+    form, data = context.get_value_type(kind), builder.gep(block, [Word(offset)], inbounds=True)
+    strides = [_bytes(kind, shape[axis + 1 :]) for axis in range(kind.ndim)]
+    array = form([None, None, math.prod(shape), strides[-1], None, [*shape], strides])
+    return builder.insert_value(array, builder.bitcast(data, form.elements[DATA]), DATA)
 
 
 def _bytes(array: Any, shape: tuple[int, ...]) -> int:
@@ -121,13 +126,15 @@ def _bytes(array: Any, shape: tuple[int, ...]) -> int:
 
 
 def _transfer(context: Any, builder: Any, kind: Any, address: Any, tree: Any, block: Any, back: bool) -> None:
+    if not isinstance(tree, tuple):
+        return
     if isinstance(kind, types.Array):
         if kind.layout != "C":
             raise TypeError("a state's arrays must be contiguous")
         (offset, shape), own = tree, builder.extract_value(read(context, builder, kind, address), DATA)
         ends = builder.gep(block, [Word(offset)], inbounds=True), own
         cgutils.raw_memcpy(builder, ends[back], ends[not back], Word(_bytes(kind, shape)), 1)
-    elif tree is not None:
+    else:
         for i, member in enumerate(members_of(kind)):
             _transfer(context, builder, member, address_of(builder, kind, address, i), tree[i], block, back)
 

@@ -4,7 +4,7 @@
   compiled n times. No one calls a step's own machine code, so here it is only a part of its kernels.
 - It searches all the ways to index or add anything each time that it meets one, and compiles a callee again for
   each set of options that its callers have. Here each call is resolved once.
-- Passes for closures, `with` blocks and array expressions are left out, as our loops have none.
+- Passes for closures, `with` blocks and array expressions are left out of our own steps, which have none.
 """
 
 import contextlib
@@ -40,10 +40,11 @@ _UNUSED = (
 class _Lean(Compiler):
     def define_pipelines(self) -> Any:
         [pipeline] = super().define_pipelines()
+        unused = _UNUSED if self.state.func_id.modname.startswith("regretless.") else ()
         pipeline.passes = [
             (Lowering if each is typed_passes.NativeLowering else each, purpose)
             for each, purpose in pipeline.passes
-            if each not in _UNUSED
+            if each not in unused
         ]
         pipeline.finalize()
         return [pipeline]

@@ -9,6 +9,7 @@ import numpy as np
 from regretless.algorithms.market import Market, Patience, open_market
 from regretless.algorithms.sizing import start_sizing
 from regretless.algorithms.strategies import Style
+from regretless.core.gathering import Places
 from regretless.core.memory import require_memory
 from regretless.core.random import stream
 from regretless.core.references import by_reference
@@ -39,8 +40,9 @@ class Desk(NamedTuple):
     """Holders are the strategies, then the books, then (if they are wanted) the strategies without limits."""
 
     strategies: int
-    pair: bool | None  # True for two assets, else None: a type of its own, so a loop of its own.
-    plain: bool  # The paper's desk: a pair, two strategies, fixed risk and no costs.
+    plain: (
+        bool | None
+    )  # True for the paper's desk: a pair, two strategies, fixed risk and no costs. Else None.
     step: float  # What a follower takes to be its longest move.
     market: Market
     risk: Risk
@@ -106,8 +108,7 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     step = settings.array("max_trade", math.inf)[0]
     desk = Desk(
         strategies,
-        assets == 2 or None,
-        assets == strategies == 2 and not extras,
+        (assets == strategies == 2 and not extras) or None,
         # In lots a stage of a chase could round to nothing, so the book heads for the leader itself.
         float(step) if step > 0 and not lots else math.inf,
         market,
@@ -138,6 +139,34 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     )
     desk.limits.steady[0] = not (moves or settings.dated or lots or start.any() or settings.retired)
     return desk
+
+
+def places_of(desk: Desk, followers: Any) -> Places | None:
+    """A pair's loops are too short to bear any overhead, so it is compiled for those of its shapes that are fixed."""
+    if desk.plain:
+        return Places(desk, followers)
+    if len(desk.market.price) != 2:
+        return None
+    accounts, risk, limits = desk.accounts, desk.risk, desk.limits
+    varying: Any = dict.fromkeys(["covariance", "searches", "max_group", "group_scratch"])
+    fixed = (
+        desk.market,
+        limits._replace(**varying),
+        desk.sizes,
+        desk.survey,
+        desk.work,
+        desk.highest,
+        risk.rows,
+    )
+    tables = (
+        desk.targets,
+        accounts.held,
+        accounts.planned,
+        accounts.moves,
+        accounts.pending,
+        limits.covariance,
+    )
+    return Places(desk, followers, only=fixed, narrow=tables)
 
 
 def _start_risk(settings: Any, holders: int) -> Risk:

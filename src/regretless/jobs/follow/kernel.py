@@ -75,19 +75,20 @@ def trade(
     `record` is a Record, Earnings or None. With the first, `targets` is left holding what the strategies held.
     """
     copies = gather(places, (desk, followers))
-    _assume_plain(places, copies[0], targets)
-    bounds = places is None or record is not None  # The paper's experiment reads none.
-    _take_rows(copies[0], copies[1], clock, prices, targets, record, bounds)
+    if places is not None:
+        assume(prices.shape[1] == 2)
+        assume(targets.shape[2] == 2)
+    _take_rows(copies[0], copies[1], clock, prices, targets, record)
     scatter(copies)
 
 
 @jitable
 def _take_rows(
-    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any, bounds: bool
+    desk: Desk, followers: Followers, clock: Ints, prices: Floats, targets: Floats, record: Any
 ) -> None:
     strategies, accounts = desk.strategies, desk.accounts
-    if desk.pair is not None:
-        _assume_pair(desk, prices, targets)
+    _assume_plain(desk.plain, desk, targets)
+    bounds = desk.plain is None or record is not None  # The paper's experiment reads none.
     for t in range(len(clock)):
         slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t], bounds)
         for holder in range(len(desk.styles)):
@@ -106,28 +107,9 @@ def _take_rows(
 
 
 @jitable
-def _assume_pair(desk: Desk, prices: Floats, targets: Floats) -> None:
-    """Tell the compiler the length of the loops over assets, so that it unrolls them."""
-    accounts, limits = desk.accounts, desk.limits
-    for table in (
-        prices,
-        desk.work,
-        desk.targets,
-        accounts.planned,
-        accounts.held,
-        accounts.moves,
-        limits.covariance,
-    ):
-        assume(table.shape[1] == 2)
-    for vector in (desk.market.price, limits.price, desk.sizes.goal):
-        assume(len(vector) == 2)
-    assume(targets.shape[2] == 2)
-
-
-@jitable
-def _assume_plain(places: Places | None, desk: Desk, targets: Floats) -> None:
+def _assume_plain(plain: bool | None, desk: Desk, targets: Floats) -> None:
     """Let the compiler drop what the paper's desk never does. Its experiment runs millions of rows."""
-    if places is None:
+    if plain is None:
         return
     assume(desk.strategies == 2)
     assume(targets.shape[1] == 2)

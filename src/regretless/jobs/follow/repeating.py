@@ -18,7 +18,7 @@ from regretless.core.gathering import Places
 from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Targets
 from regretless.jobs.follow.accounts import FEES
-from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk, Followers
+from regretless.jobs.follow.desk import CHASING, OVER_LIMIT, SWITCHES, TRADED_ROWS, Desk, Followers, places_of
 from regretless.jobs.follow.inputs import Inputs
 from regretless.jobs.follow.kernel import trade
 from regretless.jobs.follow.record import Earnings
@@ -87,15 +87,9 @@ class RepeatedRun(FollowRun):
                 _total(self.desk, totals[i])
             return totals
         self._check_first_row(self._marks[starts[0]])
-        state = (
-            self._start,
-            self._places(),
-            self.desk,
-            self.chain,
-            strategies.signals,
-            strategies.seers or None,
-        )
-        _play_each(*state, self._clock, self._marks, self._tables, starts, keys, totals, earnings)
+        state = self.desk, self.chain, strategies.signals, strategies.seers or None
+        windows = self._clock, self._marks, self._tables, starts, keys
+        _play_each(self._start, places_of(self.desk, self.chain), *state, *windows, totals, earnings)
         return totals
 
     def _start_chain(self, key: Any) -> None:

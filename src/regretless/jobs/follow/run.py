@@ -13,7 +13,6 @@ from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.strategies import Style
 from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError
-from regretless.core.gathering import Places
 from regretless.core.random import stream
 from regretless.core.state import Floats, Ints, compiled_for, is_plain
 from regretless.data import Prices, Targets
@@ -25,6 +24,7 @@ from regretless.jobs.follow.desk import (
     Holder,
     Layout,
     open_desk,
+    places_of,
 )
 from regretless.jobs.follow.kernel import trade
 from regretless.jobs.follow.record import Earnings, Record
@@ -170,7 +170,7 @@ class FollowRun:
         strategies, assets, before = len(self.sources), len(self.assets), self.rows
         size = max(1, min(len(prices), max(LEAST_BLOCK, BLOCK_CELLS // (strategies * assets))))
         tables = np.empty((size, strategies + len(self._dated), assets))
-        places, loop = self._places(), self._loop
+        places, loop = places_of(self.desk, self.chain), self._loop
         if before == 0 and len(prices):
             self._check_first_row(prices[0])
         for start in range(0, len(prices), size):
@@ -226,10 +226,6 @@ class FollowRun:
     def _start_follower(self, follower: Follower, key: int = 0) -> Any:
         source = stream(self.settings["seed"], LEADERS) ^ np.uint64(key)
         return follower.start(len(self.sources), len(self.assets), self.desk.step, source)
-
-    def _places(self) -> Places | None:
-        """The paper's desk is run for millions of rows, and always has the same shapes."""
-        return Places(self.desk, self.chain) if self.desk.plain else None
 
     def _changed(self) -> None:
         self._row = None
@@ -304,7 +300,14 @@ class _OneRow:
         self.fill_strategies = run.strategies.bind(tables, block, self.clock)
         # With a record, the loop is the one that a backtest has compiled.
         self.trade = bound(
-            run._loop, run._places(), run.desk, run.chain, self.clock, block, tables, run._new_record(1)
+            run._loop,
+            places_of(run.desk, run.chain),
+            run.desk,
+            run.chain,
+            self.clock,
+            block,
+            tables,
+            run._new_record(1),
         )
         self.planned = run.desk.accounts.planned[strategies]
 
