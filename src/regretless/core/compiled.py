@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba._dispatcher import compute_fingerprint
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
 from regretless.core.cache import KernelCache
@@ -126,5 +127,18 @@ def kernel(
 def bound(loop: Any, *arguments: Any) -> functools.partial[Any]:
     """Return a call of a kernel on these very arguments, which spares Numba working out their types each time."""
     if hasattr(loop, "compile"):
-        loop = loop.compile(tuple(map(numba.typeof, arguments)))
+        loop = loop.compile(tuple(map(_type_of, arguments)))
     return functools.partial(loop, *arguments)
+
+
+_types: dict[bytes, Any] = {}
+
+
+def _type_of(value: Any) -> Any:
+    """A large state takes a millisecond to type, so remember it as Numba's own calls do."""
+    if not isinstance(value, tuple):
+        return numba.typeof(value)
+    key = compute_fingerprint(value)
+    if key not in _types:
+        _types[key] = numba.typeof(value)
+    return _types[key]

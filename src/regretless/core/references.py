@@ -40,6 +40,9 @@ class Reference(types.Type):
     def key(self) -> tuple[Any, ...]:
         return self.instance_class, self.members, self._details
 
+    def __hash__(self) -> int:
+        return hash(self.name)
+
 
 @register_model(Reference)
 class _Model(models.PrimitiveModel):

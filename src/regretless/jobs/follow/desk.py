@@ -147,25 +147,10 @@ def places_of(desk: Desk, followers: Any) -> Places | None:
         return Places(desk, followers)
     if len(desk.market.price) != 2:
         return None
-    accounts, risk, limits = desk.accounts, desk.risk, desk.limits
+    accounts, limits = desk.accounts, desk.limits
     varying: Any = dict.fromkeys(["covariance", "searches", "max_group", "group_scratch"])
-    fixed = (
-        desk.market,
-        limits._replace(**varying),
-        desk.sizes,
-        desk.survey,
-        desk.work,
-        desk.highest,
-        risk.rows,
-    )
-    tables = (
-        desk.targets,
-        accounts.held,
-        accounts.planned,
-        accounts.moves,
-        accounts.pending,
-        limits.covariance,
-    )
+    fixed = desk.market, desk.sizes, desk.survey, desk.work, desk.risk.rows, limits._replace(**varying)
+    tables = desk.targets, accounts.held, accounts.planned, accounts.moves, limits.covariance
     return Places(desk, followers, only=fixed, narrow=tables)
 
 
