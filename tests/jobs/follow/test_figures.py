@@ -9,6 +9,7 @@ import pytest
 
 import regretless as rl
 from regretless.jobs.follow import inputs
+from regretless.jobs.follow.desk import places_of
 from tests.markets import constant, market, wandering
 
 PRICES = market(600)
@@ -114,7 +115,7 @@ def test_a_change_of_sign_or_a_lag_in_a_large_table_is_noticed(monkeypatch, chan
 def test_the_baselines_of_the_papers_desk_need_no_loop_of_their_own():
     result = rl.follow(PRICES.iloc[:70, :2], ["hold", "flat"], follower="leader", risk="fixed", max_vol=10)
     runs = result._run, result._rerun(rl.Equal())[0]
-    own, baseline = (numba.typeof((run._places(), run.desk, run.chain)) for run in runs)
+    own, baseline = (numba.typeof((places_of(run.desk, run.chain), run.desk, run.chain)) for run in runs)
     assert result._run.desk.plain and own == baseline
 
 
