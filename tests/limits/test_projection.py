@@ -9,7 +9,7 @@ from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import kernel
 from regretless.jobs.follow.desk import Holder, Layout, open_desk
 from regretless.jobs.follow.settings import FollowSettings
-from regretless.limits.norms import is_inside
+from regretless.limits.norms import is_inside, open_limits
 from regretless.limits.projection import nearest
 
 
@@ -20,7 +20,7 @@ def walk_back(limits, position, best, most):
         rows = nearest(limits, position, best)
         if rows <= 1 + 1e-12 and is_inside(limits, best):
             return row + rows
-        pull_back(position, best, min(1.0, 1 / rows))
+        pull_back(position, best, 1 / max(rows, 1.0))
         copy(best, position)
     return most
 
@@ -125,3 +125,14 @@ def test_a_search_that_was_left_unfinished_does_not_mislead_the_next():
         fresh = walk_back(limits, x.copy(), best, 1000)
         walk_back(limits, -3 * x[::-1], best, 3)
         assert walk_back(limits, x.copy(), best, 1000) <= 1.03 * fresh + 1 < 1000
+
+
+@pytest.mark.parametrize("size", [1e-155, 1e-170])
+def test_a_leg_too_small_to_be_squared_leaves_the_position_finite(size):
+    """Beside an asset that cannot trade and is itself over the limit, the others can dwindle without end."""
+    covariance = 0.5 + 0.5 * np.eye(3)
+    limits = open_limits(np.ones(3), np.zeros(3), np.full(3, -1), covariance)
+    limits.free[1:], limits.low[:], limits.per_variance[0] = True, 0, 1
+    best = np.zeros(3)
+    walk_back(limits, np.array([5, size, size]), best, 3)
+    assert best.tolist() == [5, pytest.approx(0), pytest.approx(0)]

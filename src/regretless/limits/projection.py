@@ -163,7 +163,9 @@ def _descend(limits: Limits, origin: Floats, mu: float, point: Floats, closely: 
         if fall <= 0 or (step > 0 and not to_flat and size <= (tolerance * length) ** 2 * distance):
             return step + 2, True
         multiply(limits.covariance, move, turn)
-        curve += mu * dot(move, turn)
+        curve += mu * max(dot(move, turn), 0.0)
+        if curve == 0:  # The move is too small to be squared.
+            return step + 2, True
         # Full steps down the gradient may climb, but never above where the descent began.
         fraction = min(1.0, fall / curve) if to_flat or level + curve / 2 - fall >= 0 else 1.0
         level += fraction * (fraction * curve / 2 - fall)
@@ -187,7 +189,8 @@ def _measure(
         value += (leg * limits.price[j]) ** 2
         distance += metric[j] * leg**2
         outward = max(0.0, -(metric[j] * leg + mu * slope[j]) * leg)
-        pull += outward if leg**2 * limits.per_asset_trade[j] > (1 - PRECISION) * horizon**2 else 0.0
+        used = leg**2 * limits.per_asset_trade[j] if leg else 0.0
+        pull += outward if used > (1 - PRECISION) * horizon**2 else 0.0
     return shares * limits.per_trade[0], value * limits.per_trade_value[0], distance, pull
 
 
