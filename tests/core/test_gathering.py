@@ -1,9 +1,10 @@
+import copy
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
-from regretless.core.compiled import kernel
+from regretless.core.compiled import bound, kernel
 from regretless.core.gathering import Places, gather, scatter
 from regretless.core.references import by_reference
 from regretless.core.state import leaves
@@ -57,3 +58,16 @@ def test_a_loop_on_a_copy_leaves_what_python_does(columns, gathered):
     assert not np.array_equal(expected.nested.table, start(columns).nested.table)
     for (_, ours), (_, theirs) in zip(leaves(state), leaves(expected), strict=True):
         np.testing.assert_array_equal(ours, theirs)
+
+
+def test_a_bound_call_and_its_copy_each_change_their_own_state():
+    state, once, thrice = start(2), start(2), start(2)
+    call = bound(stir, None, state)
+    call()
+    state_copied, call_copied = copy.deepcopy((state, call))
+    call_copied()
+    call_copied()
+    for expected in (once, thrice, thrice, thrice):
+        stir.py_func(None, expected)
+    np.testing.assert_array_equal(state.nested.table, once.nested.table)
+    np.testing.assert_array_equal(state_copied.nested.table, thrice.nested.table)

@@ -15,12 +15,13 @@ from numba.extending import lower_builtin, overload, register_jitable, type_call
 
 from regretless.core.cache import KernelCache
 from regretless.core.pipeline import AsPart, AsWhole
+from regretless.core.references import with_room
 
 
-def _options(allocates: bool, reorder: bool) -> dict[str, Any]:
+def _options(reorder: bool) -> dict[str, Any]:
     return {
-        # Without Numba's runtime, handing an array to a step costs no atomic reference count.
-        "_nrt": allocates,
+        # Without Numba's runtime, handing an array to a step costs no atomic reference count. None can be made.
+        "_nrt": False,
         "fastmath": {"reassoc", "contract"} if reorder else False,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
@@ -32,20 +33,15 @@ def _mark(function: Any, *choices: Any) -> None:
     function.compiled_with = (*getattr(function, "compiled_with", ()), *choices)
 
 
-def jitable(
-    function: Any = None, *, allocates: bool = False, reorder: bool = False, inline: bool = True
-) -> Any:
+def jitable(function: Any = None, *, reorder: bool = False, inline: bool = True) -> Any:
     """Let kernels call a function.
 
-    `allocates` lets it make arrays, `reorder` lets its sums run in vector lanes, and `inline=False`
-    keeps a long or rare path out of its caller's loop.
+    `reorder` lets its sums run in vector lanes, and `inline=False` keeps a long or rare path out of its caller's loop.
     """
     if function is None:
-        return functools.partial(jitable, allocates=allocates, reorder=reorder, inline=inline)
-    _mark(function, "jitable", allocates, reorder, inline)
-    return register_jitable(forceinline=inline, pipeline_class=AsPart, **_options(allocates, reorder))(
-        function
-    )
+        return functools.partial(jitable, reorder=reorder, inline=inline)
+    _mark(function, "jitable", reorder, inline)
+    return register_jitable(forceinline=inline, pipeline_class=AsPart, **_options(reorder))(function)
 
 
 def generic(declaration: Callable[..., Any]) -> Any:
@@ -62,12 +58,12 @@ def generic(declaration: Callable[..., Any]) -> Any:
     def step(state: Any, *arguments: Any) -> Any:
         return dispatch(state, *arguments)
 
-    def register(kind: type, *, allocates: bool = False, reorder: bool = False) -> Any:
+    def register(kind: type, *, reorder: bool = False) -> Any:
         # Numba tells NamedTuples apart by name and fields alone, and would run the wrong loop.
         if names.setdefault(kind.__name__, kind) is not kind:
             raise TypeError(f"two states are named {kind.__name__}")
 
-        options: Any = {"forceinline": True, "pipeline_class": AsPart, **_options(allocates, reorder)}
+        options: Any = {"forceinline": True, "pipeline_class": AsPart, **_options(reorder)}
 
         def add(way: Callable[..., Any]) -> Callable[..., Any]:
             @overload(step, strict=False, jit_options=options)
@@ -76,7 +72,7 @@ def generic(declaration: Callable[..., Any]) -> Any:
                 return way if matches else None
 
             _mark(way)
-            ways[kind] = (*ways.get(kind, ()), way, allocates, reorder)
+            ways[kind] = (*ways.get(kind, ()), way, reorder)
             return dispatch.register(kind, way)
 
         return add
@@ -103,19 +99,17 @@ def _assume(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return context.get_dummy_value()
 
 
-def kernel(
-    function: Any = None, *, allocates: bool = False, reorder: bool = False, inline: bool = False
-) -> Any:
+def kernel(function: Any = None, *, reorder: bool = False, inline: bool = False) -> Any:
     """Compile a function that Python calls: on first use, cached on disk, and free of the GIL.
 
     Its `py_func` is the same function uncompiled, for states that hold a user's Python object.
     `inline` puts it into the loop of any kernel that calls it.
     """
     if function is None:
-        return functools.partial(kernel, allocates=allocates, reorder=reorder, inline=inline)
-    _mark(function, "kernel", allocates, reorder, inline)
+        return functools.partial(kernel, reorder=reorder, inline=inline)
+    _mark(function, "kernel", reorder, inline)
     compiled = numba.njit(
-        function, nogil=True, forceinline=inline, pipeline_class=AsWhole, **_options(allocates, reorder)
+        function, nogil=True, forceinline=inline, pipeline_class=AsWhole, **_options(reorder)
     )
     if compiled is function:  # NUMBA_DISABLE_JIT is set, for debugging.
         function.py_func = function
@@ -126,9 +120,10 @@ def kernel(
 
 def bound(loop: Any, *arguments: Any) -> functools.partial[Any]:
     """Return a call of a kernel on these very arguments, which spares Numba working out their types each time."""
-    if hasattr(loop, "compile"):
-        loop = loop.compile(tuple(map(_type_of, arguments)))
-    return functools.partial(loop, *arguments)
+    if not hasattr(loop, "compile"):
+        return functools.partial(loop, *arguments)
+    kinds = tuple(map(_type_of, arguments))
+    return functools.partial(loop.compile(kinds), *map(with_room, arguments, kinds))
 
 
 _types: dict[bytes, Any] = {}

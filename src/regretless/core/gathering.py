@@ -5,7 +5,9 @@ over two assets is ready for a thousand. In the copy each array has a known plac
 the time, and costs a compile for each set of shapes, so it is only for states whose shapes seldom vary.
 """
 
+import functools
 import math
+import zlib
 from typing import Any
 
 import numpy as np
@@ -47,7 +49,7 @@ class Places:
             return known.get(id(part))
 
         place(only, True)
-        self._numba_type_ = _Places(place(states, only is None), size)
+        self._numba_type_ = _typed(place(states, only is None), size)
 
 
 def gather(places: Places | None, states: Any) -> Any:
@@ -62,11 +64,14 @@ def scatter(copies: Any) -> None:
 class _Places(types.Dummy):
     def __init__(self, tree: Any, size: int) -> None:
         self.tree, self.size = tree, size
-        super().__init__(f"Places@{size}")
+        super().__init__(f"Places@{zlib.crc32(repr(tree).encode()):08x}")  # It is in the names of symbols.
 
     @property
     def key(self) -> Any:
         return self.tree, self.size
+
+
+_typed = functools.cache(_Places)
 
 
 class _Copy(Reference):

@@ -46,9 +46,8 @@ class _Arrays(lowering.Lower):
         return cgutils.alloca_once(self.builder, lltype, name=name)
 
     def _is_array(self, variable: Any) -> bool:
-        kind, context = self.typeof(variable.name), self.context
-        is_contiguous = isinstance(kind, types.Array) and kind.layout == "C"
-        return is_contiguous and not (context.enable_nrt or context.enable_boundscheck)
+        kind = self.typeof(variable.name)
+        return isinstance(kind, types.Array) and kind.layout == "C" and not self.context.enable_boundscheck
 
     def _address(self, array_var: Any, index_var: Any) -> Any:
         """Return where whole numbers lead in a contiguous array, or None for any other kind of indexing."""

@@ -62,9 +62,8 @@ class AsWhole(_Lean):
     """A `pipeline_class` for kernels."""
 
     def compile_extra(self, func: Any) -> Any:
-        if not self.state.flags.nrt:
-            self.state.library = _Whole(self.state.targetctx.codegen(), func.__qualname__)
-            self.state.library.enable_object_caching()
+        self.state.library = _Whole(self.state.targetctx.codegen(), func.__qualname__)
+        self.state.library.enable_object_caching()
         with _without_collecting(), _resolving_once():
             return super().compile_extra(func)
 
@@ -81,13 +80,8 @@ def _without_collecting() -> Iterator[None]:
             gc.enable()
 
 
-def _inherited(allocates: bool) -> Flags:
-    flags: Any = Flags()
-    flags.nrt, flags.error_model, flags.forceinline = allocates, "numpy", True
-    return flags
-
-
-_INHERITED = {allocates: _inherited(allocates) for allocates in (False, True)}
+_INHERITED: Any = Flags()  # What a callee takes from its caller, the same for every caller.
+_INHERITED.nrt, _INHERITED.error_model, _INHERITED.forceinline = False, "numpy", True
 _Function: Any = BaseFunction
 _resolve = _Function.get_call_type
 
@@ -98,10 +92,11 @@ def _resolving_once() -> Iterator[None]:
     before, known = _Function.get_call_type, {}
 
     def resolve(function: Any, context: Any, arguments: Any, keywords: Any) -> Any:
-        allocates = ConfigStack().top().nrt
-        key = function, allocates, *arguments, *dict(keywords).items()
+        key = function, *arguments, *dict(keywords).items()
+        if ConfigStack().top().nrt:  # A user's own Numba function, which a step of theirs calls.
+            return _resolve(function, context, arguments, keywords)
         if key not in known:
-            with ConfigStack().enter(_INHERITED[allocates]):
+            with ConfigStack().enter(_INHERITED):
                 signature = _resolve(function, context, arguments, keywords)
             known[key] = signature, function.get_impl_key(signature)
         signature, function._impl_keys[signature.args] = known[key]

@@ -9,6 +9,7 @@ import itertools
 import zlib
 from typing import Any, TypeVar
 
+import numpy as np
 from numba.core import cgutils, types
 from numba.core.datamodel import models
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
@@ -110,7 +111,10 @@ def read(context: Any, builder: Any, kind: Any, address: Any) -> Any:
 
 
 def _load(builder: Any, address: Any, form: Any) -> Any:
-    """No store can change a tuple. Told so, the optimiser may keep a word in a register or load it again."""
+    """No store can change a tuple. Told so, the optimiser may keep a word in a register or load it again.
+
+    The words are written once, by `_unbox`, which is in a wrapper that Numba never inlines a kernel into.
+    """
     value = builder.load(builder.bitcast(address, form.as_pointer()))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
@@ -131,6 +135,22 @@ def _unbox(kind: Reference, state: Any, boxing: Any) -> NativeValue:
             number = boxing.unbox(kind, value).value
             builder.store(number, builder.bitcast(address, number.type.as_pointer()))
 
-    memory = cgutils.alloca_once(builder, Word, size=_starts(kind)[-1])
-    fill(kind, state, memory)
-    return NativeValue(memory)
+    room = cgutils.alloca_once_value(builder, cgutils.alloca_once(builder, Word, size=1 + _starts(kind)[-1]))
+    held = cgutils.alloca_once_value(builder, state)
+    builder.store(Word(0), builder.load(room))
+    with builder.if_then(builder.icmp_unsigned("==", api.get_type(state), api.get_c_object("PyList_Type"))):
+        builder.store(api.list_getitem(state, 0), held)
+        words = boxing.unbox(types.int64[::1], api.list_getitem(state, 1)).value
+        builder.store(builder.extract_value(words, DATA), room)
+    # The first word says whose the others are.
+    state, memory = builder.load(held), builder.load(room)
+    owner = builder.ptrtoint(state, Word)
+    with builder.if_then(builder.icmp_unsigned("!=", builder.load(memory), owner)):
+        fill(kind, state, _past(builder, memory, 1))
+        builder.store(owner, memory)
+    return NativeValue(_past(builder, memory, 1))
+
+
+def with_room(value: Any, kind: Any) -> Any:
+    """Return an argument for many calls. A state then goes with memory in which its words are kept between them."""
+    return [value, np.zeros(1 + _starts(kind)[-1], np.int64)] if isinstance(kind, Reference) else value
