@@ -43,12 +43,15 @@ def _full_variance(covariance: Floats, x: Floats) -> float:
     total, whole = 0.0, len(x) - len(x) % 4
     for i in range(0, whole, 4):
         a, b, c, d = covariance[i], covariance[i + 1], covariance[i + 2], covariance[i + 3]
-        for j in range(i + 4):
-            rows = x[i] * a[j] + x[i + 1] * b[j] + x[i + 2] * c[j] + x[i + 3] * d[j]
-            total += (2.0 if j < i else 1.0) * x[j] * rows
+        p, q, r, s = x[i], x[i + 1], x[i + 2], x[i + 3]
+        below = 0.0
+        for j in range(i):
+            below += x[j] * (p * a[j] + q * b[j] + r * c[j] + s * d[j])
+        below += q * p * b[i] + r * (p * c[i] + q * c[i + 1]) + s * (p * d[i] + q * d[i + 1] + r * d[i + 2])
+        total += 2 * below
+        total += p * p * a[i] + q * q * b[i + 1] + r * r * c[i + 2] + s * s * d[i + 3]
     for i in range(whole, len(x)):
-        for j in range(i + 1):
-            total += (2.0 if j < i else 1.0) * x[j] * x[i] * covariance[i, j]
+        total += x[i] * (2 * dot(x[:i], covariance[i]) + x[i] * covariance[i, i])
     return total
 
 

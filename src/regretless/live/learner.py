@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from regretless.core.state import Floats
 from regretless.data.arrange import positions
 from regretless.data.prices import patience_of
 from regretless.data.reading import ZEROS
+
+_ALL = slice(None)
 
 
 @kernel
@@ -48,7 +50,7 @@ class Learner:
 
     def __getstate__(self) -> dict[str, Any]:
         """A compiled call cannot be pickled, so a copy binds its own."""
-        return {name: each for name, each in vars(self).items() if name != "_first_unfit"}
+        return {name: each for name, each in vars(self).items() if not isinstance(each, partial)}
 
     @cached_property
     def _first_unfit(self) -> Callable[[], int]:
@@ -87,8 +89,8 @@ class Learner:
 
     def _fill(self, row: Floats, values: Any, name: str) -> None:
         """Copy numbers by asset, given in order or by label. An asset that goes unnamed gets NaN."""
-        places: Any = slice(None)
-        if isinstance(values, Mapping | pd.Series):
+        places: Any = _ALL
+        if type(values) is not np.ndarray and isinstance(values, Mapping | pd.Series):
             labels, values = (
                 (values.index.tolist(), values.to_numpy())
                 if isinstance(values, pd.Series)
@@ -97,8 +99,7 @@ class Learner:
             if labels != self._names:
                 row[:], places = np.nan, positions(labels, self._names, name)
         try:
-            target = row[places]
-            if len(values) != len(target):
+            if len(values) != len(row if places is _ALL else places):
                 raise ValueError(f"there are {len(values)}")
             row[places] = values
         except (TypeError, ValueError) as error:

@@ -27,7 +27,7 @@ class Signal(Strategy):
     kind: ClassVar[int]
 
     def __post_init__(self) -> None:
-        whole(f"{self.name}: window", getattr(self, "window", 2), 1 if self.kind == MOMENTUM else 2)
+        whole(f"{self.name}: window", getattr(self, "window", 2), 1 if self.kind == MOMENTUM else 2, 10**15)
 
     def legs(self, assets: Any) -> tuple[int, int]:
         return ALL, ALL

@@ -1,13 +1,14 @@
 """`rl.FollowLearner`: the run of `follow`, a row at a time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from regretless.core.compiled import kernel
+from regretless.core.compiled import bound, kernel
 from regretless.core.errors import InputError, unknown
 from regretless.core.options import documents, only, validate
 from regretless.core.state import Floats
@@ -95,12 +96,16 @@ class FollowLearner(Learner):
                 position = self._step(*each)
         return position
 
+    @cached_property
+    def _any_infinite(self) -> Callable[[], bool]:
+        return bound(any_infinite, self._tables, len(self._given))
+
     def _step(self, prices: Any, targets: Any, time: Any, terms: Mapping[str, Any]) -> Floats:
         if isinstance(targets, np.ndarray) and targets.shape == self._tables.shape and not self._terms:
             self._tables[:] = targets
         else:
             self._fill_targets({} if targets is None else targets)
-        if self._given and _any_infinite(self._tables, len(self._given)):
+        if self._given and self._any_infinite():
             raise InputError("a target is infinite")
         for i in self._whole:
             row = self._tables[i]
@@ -179,7 +184,7 @@ class _Schedule:
 
 
 @kernel
-def _any_infinite(table: Floats, rows: int) -> bool:
+def any_infinite(table: Floats, rows: int) -> bool:
     found = False
     for i in range(rows):
         for j in range(table.shape[1]):
