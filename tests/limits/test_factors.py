@@ -125,3 +125,11 @@ def test_a_wide_book_far_outside_gets_back_no_slower_than_by_selling_everything_
     assert used[0] > 5 and 10 < (used <= 1).argmax() < rows
     assert np.linalg.norm(trades, axis=1).max() <= 400 * (1 + 1e-9)
     assert trades.abs().max(axis=None) <= limits.get("max_asset_trade", 400) * (1 + 1e-9)
+
+
+def test_a_large_full_matrix_is_checked_against_pnl_too():
+    """Risk that keeps rising outruns the estimate, which weighs 60 rows."""
+    moves = np.random.default_rng(0).normal(size=(900, 60)) * np.geomspace(1e-6, 1e-2, 900)[:, None]
+    prices = pd.DataFrame(100 * np.cumprod(1 + moves, axis=0))
+    checked, few = (realised(prices.iloc[:, :n], {"long": np.ones(n)}, warmup=120)["long"] for n in (60, 50))
+    assert checked < 1.1 and few > 1.3

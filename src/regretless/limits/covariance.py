@@ -15,6 +15,7 @@ from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 
+FEW = 50  # With more assets, even the full matrix is too uncertain to be trusted unchecked.
 UNMEASURED = -1.0  # In place of a variance.
 
 

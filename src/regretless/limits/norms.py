@@ -8,7 +8,7 @@ from regretless.algorithms.vectors import dot
 from regretless.core.compiled import jitable
 from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints, cell
-from regretless.limits.covariance import variance
+from regretless.limits.covariance import FEW, variance
 
 INSIDE = 1 + 2e-10  # The largest load that counts as inside, for rounding.
 LEGAL = 1 + 2e-12  # The same for a trade's pace.
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
 
     Any of them may change between rows.
 
-    `general` is None if there are no factors and no limit on a net. Steps that take it as an argument
+    `general` is None for a few assets, with no factors and no limit on a net. Steps that take it as an argument
     are then compiled without their code for those, which would double the wait.
     """
 
@@ -61,7 +61,7 @@ def open_limits(
     """
     assets = len(price)
     return Limits(
-        general=nets or 0 < len(covariance) < assets or None,
+        general=nets or assets > FEW or 0 < len(covariance) < assets or None,
         per_variance=cell(0.0),
         per_gross=cell(0.0),
         per_trade=cell(0.0),

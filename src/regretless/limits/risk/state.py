@@ -8,7 +8,7 @@ from regretless.core.compiled import jitable
 from regretless.core.memory import require_memory
 from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
-from regretless.limits.covariance import UNMEASURED, is_full
+from regretless.limits.covariance import FEW, UNMEASURED, is_full
 
 MOST_WARMUP = 250  # By default. A full matrix needs twice as many rows as assets, so wider books get factors.
 FACTORS = 20
@@ -41,7 +41,7 @@ class Risk(NamedTuple):
     saved: Floats  # Its moments and the five numbers that go with them, from before a jump.
     portfolios: Floats  # The user's factors, as orthonormal rows.
     nights: Floats  # See `nights.py`.
-    surprise: Floats  # A row for each holder, under a rolling factor model. See `surprises.py`.
+    surprise: Floats  # A row for each holder, if its forecasts are checked. See `surprises.py`.
     scratch: Floats
 
 
@@ -90,7 +90,7 @@ def start_risk(
         weight[:] = 1 + 1 / (1 - decay) if rolling else 2
         moments[:] = given * (weight[0] - 1)
         lifetime[:] = np.diag(given) * weight, weight
-    shrinks = rolling or given is None
+    shrinks, is_checked = rolling or given is None, rolling and rows > 0 and (rows < assets or assets > FEW)
     return Risk(
         measures,
         points,
@@ -107,7 +107,7 @@ def start_risk(
         saved=np.zeros(((rows + 5) * shrinks, assets)),
         portfolios=portfolios,
         nights=np.zeros(3),
-        surprise=np.tile([1.0, 0.0, UNMEASURED], (holders if rolling and 0 < rows < assets else 0, 1)),
+        surprise=np.tile([1.0, 0.0, UNMEASURED], (holders * is_checked, 1)),
         scratch=np.zeros((4, assets)),
     )
 

@@ -1,4 +1,5 @@
-"""What a factor model misses. A bet on one small industry looks like many independent bets, and so too safe.
+"""What a model of many assets misses. To factors, a bet on one small industry looks like many independent bets.
+In a large full matrix, some hedges look safe by chance.
 
 Each holder's squared P&L is therefore averaged in units of the variance that was forecast for it. Where that is
 over 1, the holder's forecasts are multiplied by it.
