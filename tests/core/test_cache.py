@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import regretless
-from regretless.core.cache import KEPT_FOR
+from regretless.core.compiled.cache import KEPT_FOR
 
 STEPS = """
 from typing import NamedTuple

@@ -7,9 +7,8 @@ import numba
 import pytest
 
 import regretless
-from regretless.core.cache import _STEERING
 from regretless.core.compiled import generic
-from regretless.core.fingerprint import fingerprint
+from regretless.core.compiled.fingerprint import fingerprint
 
 SOURCE = """
 import enum
@@ -106,8 +105,8 @@ def test_what_it_cannot_reach_is_not():
 def test_only_the_policy_imports_numba():
     """A step that was compiled by other means would be missing from its kernels' fingerprints."""
     files = Path(regretless.__file__).parent.rglob("*.py")
-    users = {file.stem for file in files if re.search(rb"(import|from) numba", file.read_bytes())}
-    assert users == {*_STEERING, "fingerprint"}
+    users = {file.parent.name for file in files if re.search(rb"(import|from) numba", file.read_bytes())}
+    assert users == {"compiled"}
 
 
 def test_two_states_of_one_name_are_refused():

@@ -4,9 +4,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from regretless.core.compiled import bound, kernel
-from regretless.core.gathering import Places, gather, scatter
-from regretless.core.references import by_reference
+from regretless.core.compiled import Places, bound, by_reference, gather, kernel, scatter
 from regretless.core.state import leaves
 
 

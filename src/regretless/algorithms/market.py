@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, Ints
 
 

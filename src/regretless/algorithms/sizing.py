@@ -14,8 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.market import Market
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Floats, Ints
 
 YEAR = 365.25 * 86_400 * 10**9

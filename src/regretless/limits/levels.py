@@ -3,8 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, Ints
 from regretless.limits.norms import Limits
 from regretless.limits.options import Shape, Unit

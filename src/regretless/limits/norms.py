@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.vectors import dot
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.limits.covariance import FEW, variance
 

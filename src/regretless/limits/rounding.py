@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.core.compiled import jitable
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.random import Stream, uniform
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, cell
 from regretless.limits.lots import ROUNDING
 from regretless.limits.norms import Limits, is_inside

@@ -11,8 +11,7 @@ import numpy as np
 
 from regretless.algorithms.followers.base import Experts
 from regretless.algorithms.followers.venue import quote
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Floats
 
 WIDTH = 1.25

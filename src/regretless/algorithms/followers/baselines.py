@@ -17,8 +17,8 @@ from regretless.algorithms.followers.base import (
 )
 from regretless.algorithms.followers.tracking import mix
 from regretless.algorithms.vectors import copy, dot
+from regretless.core.compiled import by_reference
 from regretless.core.random import Stream
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 
 

@@ -30,9 +30,9 @@ from regretless.algorithms.followers.tracking import (
 from regretless.algorithms.rules import RULES, Rule, update
 from regretless.algorithms.rules.adahedge import AdaHedge
 from regretless.algorithms.vectors import copy, dot
+from regretless.core.compiled import by_reference
 from regretless.core.errors import number
 from regretless.core.random import Stream
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 
 LEAST_URGENCY = 0.03

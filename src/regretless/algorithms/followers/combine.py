@@ -22,10 +22,9 @@ from regretless.algorithms.followers.sharpes import (
 from regretless.algorithms.followers.venue import rows_per_year, scale_goal, target_risk
 from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.vectors import copy, dot
-from regretless.core.compiled import jitable
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.errors import number, positive
 from regretless.core.random import Stream
-from regretless.core.references import by_reference
 from regretless.core.state import Floats
 
 UNDATED_YEAR = 252.0

@@ -18,8 +18,7 @@ from regretless.algorithms.followers.venue import note_scale, scale_goal
 from regretless.algorithms.selectors.base import extremes
 from regretless.algorithms.sizing import MOST_SCALE_UP
 from regretless.algorithms.vectors import copy, dot
-from regretless.core.compiled import generic, jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, generic, jitable
 from regretless.core.state import Flags, Floats, Ints, cell
 
 FALLS = 3.0

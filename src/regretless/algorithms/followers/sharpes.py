@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.vectors import dot
-from regretless.core.compiled import jitable
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.memory import require_memory
-from regretless.core.references import by_reference
 from regretless.core.state import Floats
 
 # Sharpe ratios are yearly, and times are in years.

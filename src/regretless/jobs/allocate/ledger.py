@@ -8,8 +8,7 @@ import numpy as np
 from regretless.algorithms.fees import after_fees
 from regretless.algorithms.portfolios import Record
 from regretless.algorithms.vectors import RUIN, copy
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, cell
 from regretless.jobs.allocate.relatives import Moves
 

@@ -8,9 +8,8 @@ from regretless.algorithms.margin import Margin
 from regretless.algorithms.market import Market, observe
 from regretless.algorithms.sizing import YEAR
 from regretless.algorithms.vectors import RUIN
-from regretless.core.compiled import jitable, kernel
+from regretless.core.compiled import by_reference, jitable, kernel
 from regretless.core.errors import InputError
-from regretless.core.references import by_reference
 from regretless.core.state import Flags, Floats, Ints
 
 LARGEST_MOVE = 1e300  # Up or down. Beyond it, a relative or its reciprocal nears the end of a float's range.

@@ -11,8 +11,7 @@ import numpy as np
 
 from regretless.algorithms.market import Market
 from regretless.algorithms.vectors import copy
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, Ints, cell
 from regretless.jobs.follow.options import COSTS
 

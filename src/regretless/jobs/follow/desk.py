@@ -9,10 +9,9 @@ import numpy as np
 from regretless.algorithms.market import Market, Patience, open_market
 from regretless.algorithms.sizing import start_sizing
 from regretless.algorithms.strategies import Style
-from regretless.core.gathering import Places
+from regretless.core.compiled import Places, by_reference
 from regretless.core.memory import require_memory
 from regretless.core.random import stream
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 from regretless.jobs.follow.accounts import BORROW, Accounts, open_accounts
 from regretless.jobs.follow.mandate import SHARES, STATED, TERMS, VOLUME_ROWS, Mandate

@@ -11,8 +11,7 @@ from regretless.algorithms.followers import Experts, aim, learn, selected
 from regretless.algorithms.market import observe
 from regretless.algorithms.strategies import Style
 from regretless.algorithms.vectors import copy
-from regretless.core.compiled import assume, generic, jitable, kernel
-from regretless.core.gathering import Places, gather, scatter
+from regretless.core.compiled import Places, assume, gather, generic, jitable, kernel, scatter
 from regretless.core.state import Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, fill, mark, order, settle
 from regretless.jobs.follow.desk import (

@@ -9,8 +9,7 @@ from typing import NamedTuple
 from regretless.algorithms.market import Market
 from regretless.algorithms.sizing import Sizing, forget, open_row, scale_to_target
 from regretless.algorithms.vectors import copy
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Flags, Floats, Ints
 from regretless.jobs.follow.accounts import BORROW, Accounts
 from regretless.jobs.follow.options import COSTS

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 from regretless.algorithms.followers import weigh
 from regretless.algorithms.vectors import copy
-from regretless.core.compiled import generic, jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, generic, jitable
 from regretless.core.state import Floats
 from regretless.jobs.follow.desk import LEADER, OUTCOME, SCRATCH, Desk, Followers
 from regretless.jobs.follow.mandate import STATED, Mandate

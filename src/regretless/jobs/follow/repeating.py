@@ -13,8 +13,7 @@ import pandas as pd
 from regretless.algorithms.followers import Follower
 from regretless.algorithms.strategies.foresight import foresee
 from regretless.algorithms.strategies.signals import Signals, signal
-from regretless.core.compiled import kernel
-from regretless.core.gathering import Places
+from regretless.core.compiled import Places, kernel
 from regretless.core.state import Floats, Ints, compiled_for, is_plain, leaves, packed
 from regretless.data import Targets
 from regretless.jobs.follow.accounts import FEES

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.selectors.base import extremes
-from regretless.core.compiled import jitable
-from regretless.core.references import by_reference
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Floats, Ints, cell
 
 

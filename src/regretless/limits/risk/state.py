@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.core.compiled import jitable
+from regretless.core.compiled import by_reference, jitable
 from regretless.core.memory import require_memory
-from regretless.core.references import by_reference
 from regretless.core.state import Floats, Ints, cell
 from regretless.limits.covariance import FEW, UNMEASURED, is_full
 

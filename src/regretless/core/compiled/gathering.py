@@ -24,8 +24,8 @@ from numba.extending import (
 )
 from numba.np.numpy_support import as_dtype
 
-from regretless.core.lowering import DATA, SHAPE, Word
-from regretless.core.references import Reference, address_of, members_of, read
+from regretless.core.compiled.lowering import DATA, SHAPE, Word
+from regretless.core.compiled.references import Reference, address_of, members_of, read
 
 
 class Places:

@@ -19,7 +19,7 @@ from numba.core.compiler import Compiler, Flags
 from numba.core.targetconfig import ConfigStack
 from numba.core.types.functions import BaseFunction
 
-from regretless.core.lowering import Lowering
+from regretless.core.compiled.lowering import Lowering
 
 _UNUSED = (
     untyped_passes.WithLifting,

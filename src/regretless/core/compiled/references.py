@@ -15,7 +15,7 @@ from numba.core.datamodel import models
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, register_model, typeof_impl, unbox
 
-from regretless.core.lowering import DATA, SHAPE, Word
+from regretless.core.compiled.lowering import DATA, SHAPE, Word
 
 State = TypeVar("State", bound=type)
 

@@ -1,4 +1,4 @@
-"""The compilation policy. No other file imports Numba's decorators.
+"""The compilation policy: the only place that sets Numba's options.
 
 An algorithm's state is a NamedTuple of arrays, and its step is a plain function that changes them in place.
 Steps stay callable, and debuggable, as Python. A `kernel` compiles the steps that it reaches, once for each
@@ -13,9 +13,9 @@ import numba
 from numba._dispatcher import compute_fingerprint
 from numba.extending import lower_builtin, overload, register_jitable, type_callable
 
-from regretless.core.cache import KernelCache
-from regretless.core.pipeline import AsPart, AsWhole
-from regretless.core.references import with_room
+from regretless.core.compiled.cache import KernelCache
+from regretless.core.compiled.pipeline import AsPart, AsWhole
+from regretless.core.compiled.references import with_room
 
 
 def _options(reorder: bool) -> dict[str, Any]:

@@ -25,18 +25,17 @@ from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 from numba.misc.appdirs import AppDirs
 
-from regretless.core.fingerprint import fingerprint
+from regretless.core.compiled.fingerprint import fingerprint
 
 log = logging.getLogger("regretless")
 
 KEPT_FOR = 30 * 24 * 3600  # Seconds since a file's last use.
-_CORE = Path(__file__).parent
-# These files steer the compiler from outside the kernels.
-_STEERING = "compiled", "pipeline", "lowering", "references", "gathering", "cache"
+_FOLDER = Path(__file__).parent
 _TOOLS = (
     sys.version,
     *(library.__version__ for library in (numba, llvmlite, np)),
-    *((_CORE / f"{name}.py").read_bytes() for name in _STEERING),
+    # These files steer the compiler from outside the kernels.
+    *(file.read_bytes() for file in sorted(_FOLDER.glob("*.py"))),
 )
 _NUMBA_SETTINGS = "BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "USING_SVML"
 
@@ -77,7 +76,7 @@ def _folders() -> list[Path]:
     if chosen := numba.config.CACHE_DIR:  # type: ignore[attr-defined]
         return [Path(chosen, "regretless")]
     own = AppDirs(appname="numba", appauthor=False).user_cache_dir
-    return [_CORE.parent / "__pycache__" / "kernels", Path(own, "regretless")]
+    return [_FOLDER.parents[1] / "__pycache__" / "kernels", Path(own, "regretless")]
 
 
 def _checksum(path: Path, contents: bytes) -> bytes:
