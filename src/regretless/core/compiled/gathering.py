@@ -77,6 +77,8 @@ _typed = functools.cache(_Places)
 class _Copy(Reference):
     """Its value is the state's address, where its fixed numbers stay, and the copy's."""
 
+    has_shapes = True
+
     def __init__(self, state: Reference, tree: Any) -> None:
         self.tree = tree
         super().__init__(state.instance_class, tuple(map(_copied, state.members, tree)), tree)

@@ -93,15 +93,26 @@ class _Hinted(_Arrays):
 
     def post_lower(self) -> None:
         super().post_lower()
-        # LLVM would inline any function with one caller, and its time grows faster than a function's length.
-        if not self.flags.forceinline and len(self.blocks) > 3:
+        graph = compute_cfg_from_blocks(self.blocks)
+        if self._stands_alone(graph):
+            self.function.attributes.discard("alwaysinline")
             self.function.attributes.add("noinline")
         if not self.flags.fastmath:
-            self._keep_loops_short()
+            self._keep_loops_short(graph)
 
-    def _keep_loops_short(self) -> None:
+    def _stands_alone(self, graph: Any) -> bool:
+        """LLVM would inline any function with one caller, and its time grows faster than a function's length.
+
+        A step that loops over a state gains little from its caller, unless the state's shapes are known.
+        """
+        if not self.flags.forceinline:
+            return len(self.blocks) > 3
+        shapes_known = [kind.has_shapes for kind in self.fndesc.argtypes if hasattr(kind, "has_shapes")]
+        return bool(graph.loops() and shapes_known and not any(shapes_known))
+
+    def _keep_loops_short(self, graph: Any) -> None:
         """Only a long sum gains from working on several vectors at once. Other loops would just compile slower."""
-        module, graph = self.module, compute_cfg_from_blocks(self.blocks)
+        module = self.module
         hints = [
             module.add_metadata(["llvm.loop.unroll.runtime.disable"]),
             module.add_metadata(["llvm.loop.interleave.count", ir.IntType(32)(1)]),

@@ -31,6 +31,7 @@ _UNUSED = (
     untyped_passes.LiteralPropagationSubPipelinePass,
     untyped_passes.RewriteDynamicRaises,
     typed_passes.InlineOverloads,
+    typed_passes.IRLegalization,  # It marks where references are released.
     typed_passes.NopythonRewrites,
     typed_passes.NoPythonSupportedFeatureValidation,
     typed_passes.DumpParforDiagnostics,
@@ -65,7 +66,16 @@ class AsWhole(_Lean):
         self.state.library = _Whole(self.state.targetctx.codegen(), func.__qualname__)
         self.state.library.enable_object_caching()
         with _without_collecting(), _resolving_once():
-            return super().compile_extra(func)
+            return _with_deep_stack(super().compile_extra, func)
+
+
+def _with_deep_stack(function: Any, argument: Any) -> Any:
+    """Python maps and unmaps memory whenever calls cross the end of a chunk of its stack, as the compiler's do
+    without end. So large a frame opens a chunk with room for them all."""
+    return function(argument)
+
+
+_with_deep_stack.__code__ = _with_deep_stack.__code__.replace(co_stacksize=2**16)
 
 
 @contextlib.contextmanager

@@ -32,6 +32,8 @@ def by_reference(state: State) -> State:
 
 
 class Reference(types.Type):
+    has_shapes = False
+
     def __init__(self, instance_class: Any, members: tuple[types.Type, ...], *details: Any) -> None:
         self.instance_class, self.members, self._details = instance_class, members, details
         # Every step's symbol spells out its arguments' names, so this one is kept short.
