@@ -41,7 +41,7 @@ class Foresight(Strategy):
         seer = Seer(source, 0, self.hedged, float(self.gamma), 1.0)
         moves = np.zeros((len(future) - 1, 1, future.shape[1]))
         foresee(seer, np.array(future, order="C"), moves)
-        typical = np.linalg.norm(moves[:, 0], axis=1).mean() if len(moves) else 0
+        typical = np.sqrt(np.einsum("tij,tij->t", moves, moves)).mean() if len(moves) else 0
         return seer._replace(slot=slot, gain=float(self.move / typical) if typical > 0 else 0.0)
 
 

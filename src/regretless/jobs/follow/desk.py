@@ -39,9 +39,7 @@ class Desk(NamedTuple):
     """Holders are the strategies, then the books, then (if they are wanted) the strategies without limits."""
 
     strategies: int
-    plain: (
-        bool | None
-    )  # True for the paper's desk: a pair, two strategies, fixed risk and no costs. Else None.
+    plain: bool | None  # True for a pair with two strategies and no option that shapes an array. Else None.
     step: float  # What a follower takes to be its longest move.
     market: Market
     risk: Risk
@@ -100,14 +98,12 @@ def open_desk(settings: Any, layout: Layout) -> Desk:
     risk = _start_risk(settings, holders)
     rolling, mandate = settings["risk"] == "rolling", _open_mandate(settings, layout)
     costly = any(settings.array(name).any() for name in COSTS if name in settings)
-    others = settings.keys() & LIMITS.keys() - {"max_vol", "max_trade", "max_position"}
-    extras = rolling or costly or mandate or others or settings["delay"]
     unbounded, lots = np.full(assets, np.inf), "lot" in settings
     nets = any(LIMITS[name].shape in (Shape.NET, Shape.GROUP) for name in settings.keys() & LIMITS.keys())
     step = settings.array("max_trade", math.inf)[0]
     desk = Desk(
         strategies,
-        (assets == strategies == 2 and not extras) or None,
+        (assets == strategies == 2 and not (mandate or lots or nets or settings["delay"])) or None,
         # In lots a stage of a chase could round to nothing, so the book heads for the leader itself.
         float(step) if step > 0 and not lots else math.inf,
         market,

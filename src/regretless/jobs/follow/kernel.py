@@ -87,7 +87,7 @@ def _take_rows(
 ) -> None:
     strategies, accounts = desk.strategies, desk.accounts
     _assume_plain(desk.plain, desk, targets)
-    bounds = desk.plain is None or record is not None  # The paper's experiment reads none.
+    bounds = len(accounts.pnl) > len(desk.styles)  # A study's run has no twins, and gives no bounds.
     for t in range(len(clock)):
         slot = _open_row(desk, desk.mandate, clock[t], prices[t], targets[t], bounds)
         for holder in range(len(desk.styles)):
@@ -107,15 +107,12 @@ def _take_rows(
 
 @jitable
 def _assume_plain(plain: bool | None, desk: Desk, targets: Floats) -> None:
-    """Let the compiler drop what the paper's desk never does. Its experiment runs millions of rows."""
+    """What the shapes of a plain desk imply, so that the compiler unrolls the loops over its holders."""
     if plain is None:
         return
     assume(desk.strategies == 2)
     assume(targets.shape[1] == 2)
     assume(desk.accounts.delay == 0)
-    assume(not desk.accounts.costly)
-    assume(not desk.risk.rolling)
-    assume(not desk.limits.per_gross[0] > 0)
 
 
 @jitable

@@ -184,7 +184,9 @@ class FollowRun:
             self._fills_in_money(tables[:rows])
             part = into and type(into[0])(*(column[start:stop] for column in into[0]))
             arguments = places, self.desk, self.chain, times, block[:rows], tables[:rows], part
-            if start == 0 and stop < len(prices):  # The types are worked out once, for all the blocks.
+            if (
+                start == 0 and len(prices) > 8 * size
+            ):  # The types are then worked out once, for all the blocks.
                 loop = bound(loop, *arguments).func
             loop(*arguments)
             if trail := into and into[1]:
