@@ -150,15 +150,15 @@ def _learn(state: Mixture, experts: Experts, earned: float) -> None:
     distance = 0.0
     for i in range(len(weights)):
         distance += abs(weights[i] - held[i]) / 2
-    share, leader = min(1.0, (LEAST_URGENCY + distance) * state.speed), state.leader[0]
+    share = min(1.0, (LEAST_URGENCY + distance) * state.speed)
     for i in range(len(weights)):
         held[i] += share * (weights[i] - held[i])
         if held[i] < NEGLIGIBLE:
             held[i] = 0.0
+    top = held[state.leader[0]]
     for i in range(len(weights)):
-        if held[i] > held[leader]:
-            leader = i
-    state.leader[0] = leader
+        if held[i] > top:
+            state.leader[0], top = i, held[i]
 
 
 @aim.register(Mixture)

@@ -90,14 +90,14 @@ def order(accounts: Accounts, market: Market, holder: int, slot: int, position: 
     if accounts.absent[holder]:
         copy(accounts.planned[holder], position)
     moves, planned, traded = accounts.moves[holder], accounts.planned[holder], 0.0
+    sent = accounts.pending[slot, holder] if accounts.delay else accounts.held[holder]
     for j in range(len(position)):
-        move = position[j] - planned[j]
-        moves[j], planned[j] = move, position[j]
+        shares = position[j]
+        move = shares - planned[j]
+        moves[j], planned[j], sent[j] = move, shares, move if accounts.delay else shares
         traded += abs(move) * market.price[j]
     if accounts.delay:
-        copy(moves, accounts.pending[slot, holder])
         return
-    copy(position, accounts.held[holder])
     accounts.traded[holder] += traded
     if accounts.costly:
         _charge(accounts, market, holder, moves)
