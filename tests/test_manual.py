@@ -1,6 +1,9 @@
 """The manual's examples run, its links lead somewhere, and the README shows real output."""
 
 import re
+import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -28,6 +31,15 @@ def test_the_examples_run(page, tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out.split()
     for shown in blocks(page, "output"):
         assert " ".join(shown.split()) in " ".join(printed)
+    if page.name == "start.md":  # Its commands go on from the files that its Python wrote.
+        commands = re.findall(
+            r"^regretless .*", page.read_text(encoding="utf-8").replace("\\\n", ""), re.MULTILINE
+        )
+        said = [
+            subprocess.check_output([sys.executable, "-m", *shlex.split(each)], text=True)
+            for each in commands
+        ]
+        assert sum("New rows: 1" in text for text in said) == 3
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)

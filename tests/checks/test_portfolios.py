@@ -44,7 +44,7 @@ def test_a_favourite_column_fails():
 
 def test_peeking_fails():
     def peek(past, holdings):
-        ahead = past.base[: len(past) + 1][-1] + 1e-9
+        ahead = np.lib.stride_tricks.as_strided(past, (len(past) + 1, past.shape[1]))[-1] + 1e-9
         return ahead / ahead.sum()
 
     with pytest.raises(AssertionError, match="later prices"):

@@ -15,7 +15,7 @@ import numpy as np
 
 from regretless.algorithms.market import Market
 from regretless.core.compiled import by_reference, jitable
-from regretless.core.state import Floats, Ints
+from regretless.core.state import Floats
 
 YEAR = 365.25 * 86_400 * 10**9
 LEAST_HALF_LIFE = 12.0  # In rows. Otherwise it is a quarter for the average, and a year for the correction.
@@ -39,21 +39,17 @@ TARGET, AVERAGE_DECAY, CORRECTION_DECAY, YEAR_TARGET = range(4)
 @by_reference
 class Sizing(NamedTuple):
     target_vol: float  # A year, as a fraction of the capital. 0 for none.
-    periods_per_year: float  # 0 to count them from the times so far.
-    calendar: Ints  # The first row's time, and the rows since.
     row: Floats
     usual: Floats  # The size of each asset's moves.
     positions: Floats  # This and the next have a row for each holder. These are unscaled.
     sums: Floats
 
 
-def start_sizing(holders: int, assets: int, target_vol: float, periods_per_year: float) -> Sizing:
+def start_sizing(holders: int, assets: int, target_vol: float) -> Sizing:
     sums = np.zeros((holders, WITHDRAWN + 1))
     sums[:, PRIOR] = PRIOR_ROWS
     positions = np.zeros((holders if target_vol else 0, assets))
-    return Sizing(
-        target_vol, periods_per_year, np.zeros(2, np.int64), np.zeros(4), np.zeros(assets), positions, sums
-    )
+    return Sizing(target_vol, np.zeros(4), np.zeros(assets), positions, sums)
 
 
 @jitable
@@ -64,18 +60,15 @@ def forget(sizing: Sizing, holder: int) -> None:
 
 
 @jitable
-def open_row(sizing: Sizing, market: Market, time: int, capital: float, strategies: int) -> None:
-    """The holders after the `strategies` mix their sized positions, so their pasts grow with the target."""
+def open_row(sizing: Sizing, market: Market, year: float, capital: float, strategies: int) -> None:
+    """`year` is in rows, or 0 while that is unknown.
+
+    The holders after the `strategies` mix their sized positions, so their pasts grow with the target.
+    """
     before, sizing.row[YEAR_TARGET] = sizing.row[YEAR_TARGET], sizing.target_vol * capital
     for book in range(strategies, len(sizing.sums) if before > 0 else 0):
         sizing.sums[book, FORECASTS] *= (sizing.row[YEAR_TARGET] / before) ** 2
         sizing.sums[book, BEFORE] *= (sizing.row[YEAR_TARGET] / before) ** 2
-    calendar, year = sizing.calendar, sizing.periods_per_year
-    if calendar[1] == 0:
-        calendar[0] = time
-    elif year == 0:
-        year = calendar[1] * YEAR / (time - calendar[0])
-    calendar[1] += 1
     sizing.row[TARGET] = sizing.row[YEAR_TARGET] / math.sqrt(year) if year > 0 else 0.0
     sizing.row[AVERAGE_DECAY] = 0.5 ** (1 / max(LEAST_HALF_LIFE, year / 4))
     sizing.row[CORRECTION_DECAY] = math.sqrt(math.sqrt(sizing.row[AVERAGE_DECAY]))

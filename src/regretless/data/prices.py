@@ -12,7 +12,7 @@ from regretless.algorithms.market import Patience
 from regretless.core.state import Floats, Ints
 from regretless.data.options import Written
 from regretless.data.sources.files import is_path
-from regretless.data.splits import split_notes
+from regretless.data.splits import jump_notes
 
 DAY = 86_400 * 10**9
 NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
@@ -46,9 +46,8 @@ class Prices:
     points: bool = False  # They are levels whose differences are P&L, and may be zero or negative.
     offsets: pd.Series | None = None  # From UTC, by date, if the dates were written as local midnights.
     resorted: bool = False  # The caller holds these rows in another order.
-    renumbered: bool = (
-        False  # They came as returns with no times, and the starting row has taken the number 0.
-    )
+    compounded: bool = False  # They came as returns.
+    renumbered: bool = False  # Those had no times, and the starting row has taken the number 0.
 
     @property
     def dated(self) -> bool:
@@ -67,12 +66,12 @@ class Prices:
 
     @cached_property
     def notes(self) -> list[str]:
-        gaps = (
-            [f"There are {self.gap}. A year measured from the dates includes that time."] if self.gap else []
-        )
-        return (
-            self.remarks + gaps + ([] if self.points else split_notes(self.values, self.index, self.assets))
-        )
+        notes = [*self.remarks]
+        if self.gap:
+            notes.append(f"There are {self.gap}. Yearly figures count that time, unless the year is stated.")
+        if not self.points:
+            notes += jump_notes(self.values, self.index, self.assets, self.compounded)
+        return notes
 
     @cached_property
     def gap(self) -> str | None:

@@ -69,6 +69,7 @@ def load_prices(source: Any, **reading: Unpack[Reading]) -> Prices:
         points=points,
         offsets=table.offsets,
         resorted=table.order is not None and hasattr(source, "shape"),
+        compounded=table is not quotes,
         renumbered=not table.timed and len(table.index) > len(quotes.index),
     )
 

@@ -1,4 +1,4 @@
-"""Pointing out moves that look like unadjusted splits."""
+"""Pointing out moves that look like unadjusted splits, or bad ticks."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ TOLERANCES = np.where(RATIOS < 2, 0.025, 0.07)
 MOST_NOTES = 10
 
 
-def split_notes(values: Floats, index: pd.Index, assets: pd.Index) -> list[str]:
+def jump_notes(values: Floats, index: pd.Index, assets: pd.Index, compounded: bool) -> list[str]:
     """Return a sentence for each move that is near a usual ratio and far beyond the asset's usual moves."""
     notes = []
     for prices, asset in zip(values.T, assets, strict=True):
@@ -23,13 +23,24 @@ def split_notes(values: Floats, index: pd.Index, assets: pd.Index) -> list[str]:
             continue
         sizes, rows = np.abs(np.log(moves[large])), np.flatnonzero(priced)
         usual = np.quantile(np.abs(np.log(moves[:10_000])), 0.5, method="lower") if len(moves) > 1 else 0.0
-        misses = np.abs(sizes[:, None] - np.log(RATIOS))
+        misses, noted = np.abs(sizes[:, None] - np.log(RATIOS)), -1
         for k in np.flatnonzero((misses < TOLERANCES).any(axis=1) & (sizes > 8 * usual))[: MOST_NOTES + 1]:
             t, ratio = large[k] + 1, RATIOS[misses[k].argmin()]
             fallen = values[rows[t]] < 0.9 * values[rows[t - 1]]
             if ratio < 2 and fallen.sum() > max(2, (values[rows[t]] > 0).sum() / 2):  # The market crashed.
                 continue
-            split = f"{ratio:g}-for-1" if moves[t - 1] < 1 else f"1-for-{ratio:g}"
-            move = f"{asset} goes from {known[t - 1]:g} to {known[t]:g} at {time_text(index[rows[t]])}"
-            notes.append(f"{move}, which looks like an unadjusted {'3-for-2' if ratio < 2 else split} split.")
+            if t - 1 == noted and _is_undone(known[t - 2 : t + 1]):
+                continue
+            noted = t
+            split = "3-for-2" if ratio < 2 else f"{ratio:g}-for-1" if moves[t - 1] < 1 else f"1-for-{ratio:g}"
+            cause = "a bad tick" if _is_undone(known[t - 1 : t + 2]) else f"an unadjusted {split} split"
+            move = f"goes from {known[t - 1]:g} to {known[t]:g}"
+            if compounded:
+                move = f"returns {moves[t - 1] - 1:.1%}"
+            notes.append(f"{asset} {move} at {time_text(index[rows[t]])}, which looks like {cause}.")
     return notes[:MOST_NOTES] + ["More moves look like splits."] * (len(notes) > MOST_NOTES)
+
+
+def _is_undone(prices: Floats) -> bool:
+    """Say whether the last of three prices is back near the first."""
+    return len(prices) == 3 and abs(np.log(prices[2] / prices[0])) < 0.1

@@ -343,7 +343,7 @@ def test_a_learner_refuses_what_the_backtest_refuses_and_goes_on():
 
 
 @pytest.mark.parametrize("moved", [1, 200])
-def test_a_long_break_in_the_dates_would_oversize_the_book_so_the_year_must_be_stated(moved):
+def test_a_backtest_at_a_target_asks_for_the_year_if_its_dates_have_a_long_break(moved):
     broken = PRICES.set_axis((DAYS[:moved] - pd.Timedelta(days=1000)).append(DAYS[moved:]))
     job = {"capital": 1e6, "target_vol": 0.1}
     with pytest.raises(rl.InputError, match=f"no rows between .* and {DAYS[moved].date()}.*periods_per_year"):
@@ -352,3 +352,30 @@ def test_a_long_break_in_the_dates_would_oversize_the_book_so_the_year_must_be_s
     assert volatility(stated) == pytest.approx(0.1, rel=0.2)
     assert any("no rows between" in note for note in stated.notes)
     assert load_prices(PRICES.resample("QE").last()).gap is None
+
+
+@pytest.mark.parametrize("moved", [1, 200])
+def test_a_learner_is_sized_across_a_long_break_as_if_there_were_none(moved, uncompiled):
+    times = (DAYS[:moved] - pd.Timedelta(days=1000)).append(DAYS[moved:])
+    broken, whole = (
+        rl.FollowLearner(PRICES.columns, ["hold"], capital=1e6, target_vol=0.1) for _ in range(2)
+    )
+    for prices, time, day in zip(PRICES.to_numpy(), times, DAYS, strict=True):
+        np.testing.assert_allclose(broken.step(prices, time=time), whole.step(prices, time=day), rtol=1e-9)
+
+
+def test_a_book_outside_its_limits_says_so_in_its_text(uncompiled):
+    job = {"max_vol": 100, "max_trade": 10}
+    outside = rl.follow(PRICES, ["hold"], holdings={"A0": 1000}, **job)
+    assert f"outside its limits on {outside.summary()['rows_over_limit']} of 400 rows" in str(outside)
+    assert "outside" not in str(rl.follow(PRICES, ["flat"], **job))
+
+
+def test_notes_tell_a_bad_tick_from_a_split_and_quote_what_was_given():
+    spoilt = PRICES.copy()
+    spoilt.iloc[100, 0] /= 100
+    spoilt.iloc[200:, 1] /= 3
+    tick, split = load_prices(spoilt).notes
+    assert tick.startswith("A0 goes from") and tick.endswith("a bad tick.")
+    assert split.startswith("A1 goes from") and split.endswith("3-for-1 split.")
+    assert load_prices(spoilt.pct_change()[1:], kind="returns").notes[-1].startswith("A1 returns -6")

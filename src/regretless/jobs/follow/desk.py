@@ -223,7 +223,7 @@ def _open_mandate(settings: Any, layout: Layout) -> Mandate | None:
         volumes=np.full((VOLUME_ROWS * counts_volume, assets), np.nan),
         closes=np.zeros(assets),
         priced=np.zeros(assets, np.bool_),
-        sizing=start_sizing(len(holders), assets, target_vol, settings.get("periods_per_year", 0.0)),
+        sizing=start_sizing(len(holders), assets, target_vol),
         most_scale=np.array([each.most_scale if target_vol else 0.0 for each in holders]),
         scale=np.ones(len(holders)),
     )

@@ -28,6 +28,7 @@ from regretless.output.bootstrap import sharpe_difference
 from regretless.output.report import amount
 from regretless.output.statistics import strict
 
+OUTSIDE_LIMITS = "The book was outside its limits"
 ON_TARGET = 0.8, 1.2  # Realised volatility, as a multiple of the target.
 
 
@@ -183,6 +184,11 @@ class FollowFigures:
             )
             notes.append(
                 f"The book's volatility was {realised:.1%}, against a target of {target:.1%}. {cause}."
+            )
+        if summary["rows_over_limit"]:
+            notes.append(
+                f"{OUTSIDE_LIMITS} on {summary['rows_over_limit']:,} of {len(self.index):,} rows, "
+                "since it could not trade back sooner."
             )
         if summary["overnight_risk"] and "max_vol" in self.settings:
             notes.append(

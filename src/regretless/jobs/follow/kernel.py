@@ -41,8 +41,8 @@ from regretless.jobs.follow.mandate import (
     size_afresh,
 )
 from regretless.jobs.follow.record import note
-from regretless.jobs.follow.seat import Seat, rows_per_year, sizing_of
-from regretless.jobs.follow.survey import take_in
+from regretless.jobs.follow.seat import Seat, sizing_of
+from regretless.jobs.follow.survey import note_time, rows_per_year, take_in
 from regretless.limits.covariance import UNMEASURED
 from regretless.limits.enforcement import (
     OUTSIDE,
@@ -123,8 +123,7 @@ def _open_row(
     market, accounts, limits = desk.market, desk.accounts, desk.limits
     row = desk.risk.rows[0]
     ticks, desk.time[0] = time - desk.time[0] if row else 0, time
-    if row == 0:
-        desk.survey.began[0] = time
+    note_time(desk.survey, row, time, ticks)
     for j in range(len(prices)):
         observe(market, j, time, prices[j])
     if bounds:
@@ -149,7 +148,9 @@ def _open_row(
     if accounts.delay:
         _fill_due(desk, mandate, slot)
     if mandate is not None:
-        restate(mandate, market, limits, accounts.pnl, row, time, targets)
+        restate(
+            mandate, market, limits, accounts.pnl, row, rows_per_year(desk.survey, row + 1, time), targets
+        )
     return slot
 
 

@@ -100,7 +100,7 @@ def after_fills(mandate: Mandate, market: Market, accounts: Accounts, slot: int)
 
 @jitable(inline=False)
 def restate(
-    mandate: Mandate, market: Market, limits: Limits, pnl: Floats, row: int, time: int, targets: Floats
+    mandate: Mandate, market: Market, limits: Limits, pnl: Floats, row: int, year: float, targets: Floats
 ) -> None:
     """Bring the capital and the limits up to date, and turn this row's targets into shares."""
     capital, book = mandate.capital, len(mandate.units)
@@ -125,7 +125,7 @@ def restate(
         set_limits(mandate.levels, capital[LAST_POSITIVE], limits)
         _halt(mandate, limits)
     if mandate.sizing.target_vol:
-        open_row(mandate.sizing, market, time, capital[IN_FORCE], book)
+        open_row(mandate.sizing, market, year, capital[IN_FORCE], book)
     for i in range(book):
         if mandate.units[i] != SHARES:
             # Sizing undoes any factor, and a capital that moves would only blur its average.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from regretless.jobs.follow.charts import BASELINE_NAMES, follow_charts
-from regretless.jobs.follow.figures import FollowFigures
+from regretless.jobs.follow.figures import OUTSIDE_LIMITS, FollowFigures
 from regretless.output import pursuit
 from regretless.output.bootstrap import Interval
 from regretless.output.report import NO_PROMISE, Report, Table, amount, count, foresight, gaps, percent, span
@@ -21,7 +21,8 @@ _CATCHING_UP = (
 def follow_report(result: FollowFigures) -> Report:
     summary = result.summary()
     totals, notes = summary["strategies"], summary["notes"]
-    ruin = [notes.pop(0)] if summary["ruined_at"] is not None else []  # That note is the first.
+    grave = [note for note in notes if note.startswith(("Ruin:", OUTSIDE_LIMITS))]
+    notes = [note for note in notes if note not in grave]
     names = {name: f"{name} (sees the future)" if name in summary["sees_future"] else name for name in totals}
     regret = pursuit.verdict(summary, "The book", names[summary["best"]])
     # With a capital, the return comes first and regret is a note.
@@ -30,7 +31,7 @@ def follow_report(result: FollowFigures) -> Report:
         title=f"Following {count(len(totals), 'strategy')} in {count(result.positions.shape[1], 'asset')} "
         f"by {summary['follower']}: {span(result.index)}",
         verdict=f"{opening} {_against_baselines(result)}",
-        warnings=[*ruin, *foresight(summary["sees_future"])],
+        warnings=[*grave, *foresight(summary["sees_future"])],
         headlines=_headlines(summary),
         tables=[_statistics(result, names), _strategies(result, summary, names)],
         charts=follow_charts(result, summary, names),
@@ -57,7 +58,7 @@ def _against_baselines(result: FollowFigures) -> str:
         scores = {name: float(each.pnl[-1, 0]) for name, each in holders.items()}
     book, intervals = scores.pop("book"), result.comparisons()
     verbs = {
-        name: "matched" if math.isclose(book, score, rel_tol=1e-9) else "beat" if book > score else "lost to"
+        name: "matched" if spell(book) == spell(score) else "beat" if book > score else "lost to"
         for name, score in scores.items()
     }
     equal, leader = (f"{BASELINE_NAMES[name]} ({spell(score)})" for name, score in scores.items())

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from regretless.algorithms.followers import venue as asks
 from regretless.algorithms.market import Market
-from regretless.algorithms.sizing import TARGET, YEAR, Sizing, scale_to_target
+from regretless.algorithms.sizing import TARGET, Sizing, scale_to_target
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.jobs.follow.accounts import COMMISSION, FEES, IMPACT
 from regretless.jobs.follow.mandate import Mandate
-from regretless.jobs.follow.survey import Survey
 from regretless.limits.covariance import variance
 from regretless.limits.norms import Limits, load, pace
 
@@ -25,14 +24,6 @@ class Seat(NamedTuple):
     rates: Floats
     sizing: Sizing | None
     scale: Floats
-
-
-@jitable
-def rows_per_year(survey: Survey, rows: int, time: int) -> float:
-    stated, elapsed = survey.periods_per_year, time - survey.began[0]
-    if stated == 0 and elapsed > 0:
-        return (rows - 1) * YEAR / elapsed
-    return 0.0 if math.isnan(stated) else stated
 
 
 @jitable
