@@ -120,6 +120,10 @@ class FollowFigures:
 
         All keep the same limits and pay the same costs. The first call runs the two baselines.
         """
+        return self._stats.copy()
+
+    @cached_property
+    def _stats(self) -> pd.DataFrame:
         own, *others = (
             pd.DataFrame(each.statistics(self.warmup, self.periods_per_year))
             for each in (self.performance, *self.baselines.values())

@@ -44,7 +44,7 @@ class Performance(NamedTuple):
 
     def statistics(self, warmup: int, year: float | None) -> dict[str, Floats]:
         """Return the figures. The yearly ones are of the rows after the warm-up, and NaN with no length of a year."""
-        whole = self.returns()
+        whole = np.asfortranarray(self.returns())  # Sums down a few columns are slow otherwise.
         returns, unknown = whole[warmup:], 1.0 if year else np.nan
         capital = 1.0 if self.capital is None else self.capital[min(warmup, len(self.pnl)) :].mean()
         return {
