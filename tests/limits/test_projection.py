@@ -9,15 +9,20 @@ from regretless.algorithms.vectors import copy, pull_back
 from regretless.core.compiled import kernel
 from regretless.jobs.follow.desk import Holder, Layout, open_desk
 from regretless.jobs.follow.settings import FollowSettings
-from regretless.limits.norms import is_inside, open_limits
-from regretless.limits.projection import nearest
+from regretless.limits.norms import is_inside, open_limits, pace
+from regretless.limits.projection import bounded, nearest
 
 
 @kernel
-def walk_back(limits, position, best, most):
+def solve(limits, position, best):
+    return nearest(limits, position, best)
+
+
+@kernel
+def walk_back(limits, position, best, most, as_if_wide):
     """Move as a book does, and return the rows that it took: `most`, if it is still outside."""
     for row in range(most):
-        rows = nearest(limits, position, best)
+        rows = bounded.nearest(limits, position, best) if as_if_wide else nearest(limits, position, best)
         if rows <= 1 + 1e-12 and is_inside(limits, best):
             return row + rows
         pull_back(position, best, 1 / max(rows, 1.0))
@@ -87,10 +92,23 @@ def solved(count, **speeds):
     return [case for seed in range(count) if (case := random_case(seed, **speeds))[-1] is not None]
 
 
-@pytest.mark.parametrize(
-    "speeds", [{"max_trade": 0.05}, {"max_trade_value": 3}, {"max_trade": 0.05, "max_trade_value": 3}]
-)
-def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
+SPEEDS = [{"max_trade": 0.05}, {"max_trade_value": 3}, {"max_trade": 0.05, "max_trade_value": 3}]
+
+
+@pytest.mark.parametrize("speeds", SPEEDS)
+def test_the_projection_is_as_short_as_a_cone_solver_finds(speeds):
+    cases = solved(100, **speeds)
+    assert len(cases) > 80
+    for _, limits, x, least in cases:
+        rows = solve(limits, x, best := 0 * x)
+        assert is_inside(limits, best) and (best == x)[~limits.free].all()
+        assert rows == pytest.approx(pace(limits, x, best) ** 0.5)
+        assert least * (1 - 1e-5) <= rows <= max(1, least * 1.003)
+
+
+@pytest.mark.parametrize("as_if_wide", [False, True])
+@pytest.mark.parametrize("speeds", SPEEDS)
+def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds, as_if_wide):
     cases = solved(100, **speeds)
     assert len(cases) > 80
     for _, limits, x, least in cases:
@@ -99,19 +117,20 @@ def test_the_way_back_is_as_short_as_a_cone_solver_finds(speeds):
             scale = (shortest / max(least, 1e-3)) ** 2
             limits.per_trade[0], limits.per_trade_value[0] = scale * per_row[0], scale * per_row[1]
             limits.searches[:], best = 0, 0 * x
-            rows = walk_back(limits, x.copy(), best, 1000)
+            rows = walk_back(limits, x.copy(), best, 1000, as_if_wide)
             assert (best == x)[~limits.free].all()
             assert rows >= shortest * (1 - 1e-4) or least < 1e-3
             assert rows <= (1 if shortest < 1 else shortest * 1.003 + 1)
 
 
+@pytest.mark.parametrize("as_if_wide", [False, True])
 @pytest.mark.parametrize("limit", [1, 30])
-def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit):
+def test_with_limits_by_asset_a_row_ends_inside_or_with_the_least_risk(limit, as_if_wide):
     cases = solved(300, max_asset_trade=limit)
     assert len(cases) > 40
     for terms, limits, x, least in cases:
         best = 0 * x
-        walk_back(limits, x.copy(), best, 1)
+        walk_back(limits, x.copy(), best, 1, as_if_wide)
         assert np.abs(best - x).max() <= limit * (1 + 1e-12) and (best == x)[~limits.free].all()
         assert is_inside(limits, best) or np.sqrt(best @ limits.covariance @ best) <= least * 1.003
         assert is_inside(limits, best) or least > terms.get("max_vol") * 0.997
@@ -122,9 +141,9 @@ def test_a_search_that_was_left_unfinished_does_not_mislead_the_next():
     for seed in range(0, 60, 2):
         _, limits, x, _ = random_case(seed, **speeds)
         limits.free[:], best = True, 0 * x
-        fresh = walk_back(limits, x.copy(), best, 1000)
-        walk_back(limits, -3 * x[::-1], best, 3)
-        assert walk_back(limits, x.copy(), best, 1000) <= 1.03 * fresh + 1 < 1000
+        fresh = walk_back(limits, x.copy(), best, 1000, True)
+        walk_back(limits, -3 * x[::-1], best, 3, True)
+        assert walk_back(limits, x.copy(), best, 1000, True) <= 1.03 * fresh + 1 < 1000
 
 
 @pytest.mark.parametrize("size", [1e-155, 1e-170])
@@ -134,5 +153,5 @@ def test_a_leg_too_small_to_be_squared_leaves_the_position_finite(size):
     limits = open_limits(np.ones(3), np.zeros(3), np.full(3, -1), covariance)
     limits.free[1:], limits.low[:], limits.per_variance[0] = True, 0, 1
     best = np.zeros(3)
-    walk_back(limits, np.array([5, size, size]), best, 3)
+    walk_back(limits, np.array([5, size, size]), best, 3, True)
     assert best.tolist() == [5, pytest.approx(0), pytest.approx(0)]

@@ -9,11 +9,12 @@ import math
 
 from regretless.core.compiled import jitable
 from regretless.core.state import Floats
+from regretless.limits.covariance import own_variance
 from regretless.limits.norms import LEVEL, NET, WHOLE, Limits, has_nets, load, net_excess, tally
 
 # Rows of `limits.group_scratch`. LONGS and SHORTS are how fast the shift moves each side's money.
 LONGS, SHORTS, SHIFT, BELOW, ABOVE, WANTED = range(2, 8)
-LOW, HIGH = range(2)  # Rows of `limits.scratch`: the box.
+LOW, HIGH, METRIC = range(3)  # Rows of `limits.scratch`: the box, and W.
 EXACT = 1e-13  # Of the gross.
 
 
@@ -27,6 +28,16 @@ def set_box(limits: Limits, position: Floats, horizon: float) -> None:
             reach = horizon / math.sqrt(limits.per_asset_trade[j])
         low[j] = min(max(limits.low[j], position[j] - reach), position[j] + reach)
         high[j] = min(max(limits.high[j], position[j] - reach), position[j] + reach)
+
+
+@jitable(inline=False)
+def set_metric(limits: Limits, balance: float) -> None:
+    """Weigh the limits on a trade's length into one. If there is none, distance is in risk, or else in money."""
+    metric, shares, value = limits.scratch[METRIC], limits.per_trade[0], limits.per_trade_value[0]
+    for j in range(len(metric)):
+        weight = balance * shares + (1 - balance) * value * limits.price[j] ** 2
+        weight = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
+        metric[j] = weight if limits.free[j] else 1.0
 
 
 @jitable(inline=False)

@@ -1,4 +1,4 @@
-"""The fastest way back into a region that has moved: straight to its nearest point, in rows of trading.
+"""The nearest point of the region, by a search whose cost on each row is bounded.
 
 That point minimises ‖z − x‖²_W + μ·variance(z) within the flat limits and a box, once three numbers are right:
 
@@ -18,9 +18,9 @@ from regretless.core.compiled import jitable
 from regretless.core.state import Floats
 from regretless.limits.covariance import multiply, own_variance
 from regretless.limits.norms import LEGAL, Limits, pace
-from regretless.limits.polytope import confine, set_box
+from regretless.limits.polytope import METRIC, confine, set_box, set_metric
 
-METRIC, DIAGONAL, START, START_SLOPE, SLOPE, TRIAL, MOVE, TURN = range(2, 10)  # Rows of `limits.scratch`.
+DIAGONAL, START, START_SLOPE, SLOPE, TRIAL, MOVE, TURN = range(3, 10)  # Rows of `limits.scratch`.
 # A row of `limits.searches` holds the rest of the way in each asset, and then these. All 0 is a fresh start.
 BOOST, ODDS, HORIZON = range(-3, 0)
 
@@ -34,10 +34,6 @@ MOST_BOOST = 12.0  # The logarithm of μ over its first guess. By then the dista
 
 @jitable(inline=False)
 def nearest(limits: Limits, position: Floats, point: Floats) -> float:
-    """Set `point` to the nearest position inside, and return how many rows of trading away it is.
-
-    Where assets that cannot trade, or not fast enough, put the region out of reach, `point` has the least risk.
-    """
     search, start = limits.searches[limits.holder[0]], limits.scratch[START]
     in_shares, in_money = limits.per_trade[0] > 0, limits.per_trade_value[0] > 0
     for j in range(len(point)):
@@ -46,7 +42,7 @@ def nearest(limits: Limits, position: Floats, point: Floats) -> float:
     steps, is_far, risk_secant, odds_secant = 0, search[HORIZON] > NEAR, (0.0, 1.0), (0.0, 3.0)
     first_mu = first_room = room = rows = 0.0
     for _ in range(MOST_ROUNDS):
-        _set_metric(limits, search[ODDS])
+        set_metric(limits, 1 / (1 + math.exp(-search[ODDS])) if in_shares and in_money else 1.0 * in_shares)
         set_box(limits, position, horizon)
         if first_mu == 0:
             first_room, first_mu = _start(limits, position)
@@ -92,21 +88,17 @@ def nearest(limits: Limits, position: Floats, point: Floats) -> float:
     return rows
 
 
+@jitable
+def start_from(search: Floats, position: Floats, point: Floats, rows: float) -> None:
+    """Have the next row's search go on from a point that was found in another way, so many rows away."""
+    for j in range(len(point)):
+        search[j] = max(rows - 1, 0.0) / max(rows, 1.0) * (point[j] - position[j])
+    search[BOOST], search[ODDS], search[HORIZON] = 0.0, 0.0, max(rows - 1, 0.0)
+
+
 @jitable(inline=False)
 def _rows(limits: Limits, position: Floats, point: Floats) -> float:
     return math.sqrt(pace(limits, position, point))
-
-
-@jitable
-def _set_metric(limits: Limits, odds: float) -> None:
-    """Weigh the limits on a trade's length into one. If there is none, distance is in risk, or else in money."""
-    metric, shares, value = limits.scratch[METRIC], limits.per_trade[0], limits.per_trade_value[0]
-    if shares > 0 and value > 0:
-        balance = 1 / (1 + math.exp(-odds))
-        shares, value = balance * shares, (1 - balance) * value
-    for j in range(len(metric)):
-        weight = shares + value * limits.price[j] ** 2
-        metric[j] = weight or own_variance(limits.covariance, j) or limits.price[j] ** 2 or 1.0
 
 
 @jitable
