@@ -19,8 +19,19 @@ from regretless.core.state import Floats
 from regretless.limits.covariance import multiply, own_variance
 from regretless.limits.norms import LEGAL, Limits, pace
 from regretless.limits.polytope import METRIC, confine, set_box, set_metric
+from regretless.limits.projection.descent import (
+    DIAGONAL,
+    MOVE,
+    SLOPE,
+    SPARE,
+    TRIAL,
+    TURN,
+    room_of,
+    take_move,
+    try_move,
+)
 
-DIAGONAL, START, START_SLOPE, SLOPE, TRIAL, MOVE, TURN = range(3, 10)  # Rows of `limits.scratch`.
+START, START_SLOPE = SPARE, SPARE + 1  # Rows of `limits.scratch`.
 # A row of `limits.searches` holds the rest of the way in each asset, and then these. All 0 is a fresh start.
 BOOST, ODDS, HORIZON = range(-3, 0)
 
@@ -49,7 +60,7 @@ def nearest(limits: Limits, position: Floats, point: Floats) -> float:
         mu, margin = first_mu * math.exp(search[BOOST]), MARGIN * (1 - first_room) + 1e-13
         if mu > 0:
             taken, settled = _descend(limits, position, mu, point, not is_far and search[BOOST] < MOST_BOOST)
-            room = _room(limits, point, limits.scratch[SLOPE])
+            room = room_of(limits, point, limits.scratch[SLOPE])
         else:
             copy(start, point)
             taken, settled, room = 3, True, first_room
@@ -101,19 +112,13 @@ def _rows(limits: Limits, position: Floats, point: Floats) -> float:
     return math.sqrt(pace(limits, position, point))
 
 
-@jitable
-def _room(limits: Limits, point: Floats, slope: Floats) -> float:
-    """Return the risk limit over a point's volatility. At least 1 is inside."""
-    return 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))
-
-
 @jitable(reorder=True)
 def _start(limits: Limits, position: Floats) -> tuple[float, float]:
     """Find the point for μ = 0. Return its room, and Newton's first guess at μ: 0 if there is no risk to cut."""
     metric, start, slope = limits.scratch[METRIC], limits.scratch[START], limits.scratch[START_SLOPE]
     confine(limits, metric, position, start)
     multiply(limits.covariance, start, slope)
-    room, steepness = _room(limits, start, slope), 0.0
+    room, steepness = room_of(limits, start, slope), 0.0
     for j in range(len(start)):
         steepness += limits.free[j] * slope[j] ** 2 / metric[j]
     if room >= 1 or steepness == 0:
@@ -142,14 +147,7 @@ def _descend(limits: Limits, origin: Floats, mu: float, point: Floats, closely: 
         for j in range(len(point)):
             gradient = metric[j] * (point[j] - origin[j]) + mu * slope[j]
             trial[j] = 0.0 if to_flat else point[j] - length * gradient / diagonal[j]
-        confine(limits, diagonal, trial, move)
-        size = curve = distance = fall = 0.0
-        for j in range(len(point)):
-            move[j] -= point[j]
-            size += diagonal[j] * move[j] ** 2
-            curve += metric[j] * move[j] ** 2
-            distance += metric[j] * (point[j] - origin[j]) ** 2
-            fall -= (metric[j] * (point[j] - origin[j]) + mu * slope[j]) * move[j]
+        size, curve, distance, fall = try_move(limits, origin, mu, point)
         if to_flat and fall <= 0:
             continue
         if fall <= 0 or (step > 0 and not to_flat and size <= (tolerance * length) ** 2 * distance):
@@ -161,9 +159,7 @@ def _descend(limits: Limits, origin: Floats, mu: float, point: Floats, closely: 
         # Full steps down the gradient may climb, but never above where the descent began.
         fraction = min(1.0, fall / curve) if to_flat or level + curve / 2 - fall >= 0 else 1.0
         level += fraction * (fraction * curve / 2 - fall)
-        for j in range(len(point)):
-            point[j] += fraction * move[j]
-            slope[j] += fraction * turn[j]
+        take_move(limits, fraction, point)
         length = length if to_flat else size / curve
     return most, False
 

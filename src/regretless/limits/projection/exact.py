@@ -21,9 +21,19 @@ from regretless.core.state import Floats
 from regretless.limits.covariance import multiply, own_variance
 from regretless.limits.norms import Limits, pace
 from regretless.limits.polytope import METRIC, confine, set_box, set_metric
+from regretless.limits.projection.descent import (
+    DIAGONAL,
+    MOVE,
+    SLOPE,
+    SPARE,
+    TRIAL,
+    TURN,
+    room_of,
+    take_move,
+    try_move,
+)
 
-# Rows of `limits.scratch`.
-DIAGONAL, FOUND, POINT, SLOPE, TRIAL, MOVE, TURN = range(3, 10)
+FOUND, POINT = SPARE, SPARE + 1  # Rows of `limits.scratch`.
 PRECISION = 1e-3  # Of the distance, relative to itself.
 
 
@@ -80,7 +90,7 @@ def _project(limits: Limits, metric: Floats, origin: Floats, found: Floats) -> N
     confine(limits, metric, origin, point)
     multiply(limits.covariance, point, slope)
     copy(point, found)
-    room = 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))  # At least 1 is inside.
+    room = room_of(limits, point, slope)
     if room >= 1:
         return
     # Aim a little inside, so that an inexact answer is still legal.
@@ -94,7 +104,7 @@ def _project(limits: Limits, metric: Floats, origin: Floats, found: Floats) -> N
     low, high, last_mu, last_room, first_room = 0.0, math.inf, 0.0, room, room
     for _ in range(40):
         _descend(limits, metric, origin, mu, point, slope)
-        room = 1 / math.sqrt(max(dot(point, slope) * limits.per_variance[0], 1e-300))
+        room = room_of(limits, point, slope)
         if room >= 1 or high == math.inf:
             copy(point, found)
         low, high = (low, mu) if room >= 1 else (mu, high)
@@ -120,14 +130,7 @@ def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: F
     for _ in range(300):
         for j in range(len(point)):
             trial[j] = point[j] - length * (metric[j] * (point[j] - origin[j]) + mu * slope[j]) / diagonal[j]
-        confine(limits, diagonal, trial, move)
-        size = curve = distance = fall = 0.0
-        for j in range(len(point)):
-            move[j] -= point[j]
-            size += diagonal[j] * move[j] ** 2
-            curve += metric[j] * move[j] ** 2
-            distance += metric[j] * (point[j] - origin[j]) ** 2
-            fall -= (metric[j] * (point[j] - origin[j]) + mu * slope[j]) * move[j]
+        size, curve, distance, fall = try_move(limits, origin, mu, point)
         if size <= (0.1 * PRECISION * length) ** 2 * distance or fall <= 0:
             break
         multiply(limits.covariance, move, turn)
@@ -135,7 +138,5 @@ def _descend(limits: Limits, metric: Floats, origin: Floats, mu: float, point: F
         # Full steps may climb, but never above where the descent began.
         fraction = 1.0 if level + curve / 2 - fall < 0 else fall / curve
         level += fraction * (fraction * curve / 2 - fall)
-        for j in range(len(point)):
-            point[j] += fraction * move[j]
-            slope[j] += fraction * turn[j]
+        take_move(limits, fraction, point)
         length = size / curve
