@@ -18,6 +18,7 @@ from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Floats
 
 YEAR = 365.25 * 86_400 * 10**9
+LONG_BREAK = 45 * 86_400 * 10**9  # A step in the dates past this may distort the count of rows in a year.
 LEAST_HALF_LIFE = 12.0  # In rows. Otherwise it is a quarter for the average, and a year for the correction.
 MOST_RISK = 2.0  # On one row, as a multiple of the target.
 MOST_SCALE_UP = 4.0  # Of a mixture, whose strategies may cancel.

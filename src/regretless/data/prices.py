@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regretless.algorithms.market import Patience
+from regretless.algorithms.sizing import LONG_BREAK
 from regretless.core.state import Floats, Ints
 from regretless.data.options import Written
 from regretless.data.sources.files import is_path
@@ -78,9 +79,9 @@ class Prices:
         """Describe the first break in the dates that is long enough to distort the count of rows in a year."""
         if not self.dated or len(self.index) < 3:
             return None
-        ticks, day = self.index.asi8, DAY // NANOSECONDS[self.index.unit]
+        ticks = self.index.asi8
         steps = np.diff(ticks)
-        long = np.flatnonzero(steps > 45 * day)
+        long = np.flatnonzero(steps > LONG_BREAK // NANOSECONDS[self.index.unit])
         for row in long[steps[long] > (ticks[long + 1] - ticks[0]) / 5]:
             if steps[row] / 10 > np.median(steps):
                 return f"no rows between {self.index[row].date()} and {self.index[row + 1].date()}"

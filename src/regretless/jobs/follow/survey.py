@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.algorithms.selectors.base import extremes
-from regretless.algorithms.sizing import YEAR
+from regretless.algorithms.sizing import LONG_BREAK, YEAR
 from regretless.core.compiled import by_reference, jitable
 from regretless.core.state import Floats, Ints, cell
-
-LONG_BREAK = 45 * 86_400 * 10**9
 
 
 @by_reference
